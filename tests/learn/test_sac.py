@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
+from poise_learn import networks
 from poise_learn.checkpoint import load_checkpoint, save_checkpoint
 from poise_learn.env import Mirror, Symmetry
-from poise_learn.sac import perceptrons
 from poise_learn.sac.learner import LOG_SPREAD, Sac, SacSettings
 from poise_learn.sac.optimisers import Adam
 from poise_learn.sac.perceptrons import Perceptrons
@@ -122,7 +122,7 @@ def test_bfloat16_products_give_nearly_the_same_gradient(monkeypatch):
     network.layers[-1][:] = rng.normal(size=network.layers[-1].shape)
     rows, gradients = rng.normal(size=(220, 4)).astype(np.float32), []
     for wins in (False, True):
-        monkeypatch.setattr(perceptrons, "_bfloat16_wins", lambda wins=wins: wins)
+        monkeypatch.setattr(networks, "_bfloat16_wins", lambda wins=wins: wins)
         network.backward(network.forward(rows))
         gradients.append(network.gradient.copy())
     assert 0 < np.linalg.norm(np.diff(gradients, axis=0)) < 0.03 * np.linalg.norm(gradients[0])

@@ -57,3 +57,8 @@ def to_body(world_from_body: Array, vector_w: Array) -> Array:
 
 def to_world(world_from_body: Array, vector_b: Array) -> Array:
     return np.einsum("...ij,...j->...i", world_from_body, vector_b)
+
+
+def wrapped(angle_rad: Array) -> Array:
+    """The same angle, between -pi and pi."""
+    return angle_rad - 2 * np.pi * np.round(angle_rad / (2 * np.pi))

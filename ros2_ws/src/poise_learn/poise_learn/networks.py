@@ -1,5 +1,6 @@
 """The pieces that networks are made of."""
 
+import copy
 import itertools
 import time
 from collections.abc import Callable, Sequence
@@ -79,6 +80,10 @@ def fast_math() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=_bfloat16_wins())
 
 
+def fast_type() -> torch.dtype:
+    return torch.bfloat16 if _bfloat16_wins() else torch.float32
+
+
 @cache
 def _bfloat16_wins() -> bool:
     def seconds(dtype: torch.dtype) -> float:
@@ -115,6 +120,13 @@ def _step(optimiser: torch.optim.Optimizer, max_norm: float) -> None:
     ]
     if all(finite):
         optimiser.step()
+
+
+def part_of(optimiser: torch.optim.Optimizer, group: int) -> torch.optim.Optimizer:
+    """One that steps a single group of its weights, and shares its state."""
+    part = copy.copy(optimiser)
+    part.param_groups = [optimiser.param_groups[group]]
+    return part
 
 
 def set_rate(optimiser: torch.optim.Optimizer, rate: float) -> None:

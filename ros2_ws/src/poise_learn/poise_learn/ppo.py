@@ -5,6 +5,7 @@ image. Merely adding mirrored samples lets the two sides drift apart until PPO c
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from poise_core.arrays import Array
 from poise_core.settings import Settings
 from poise_learn import ranks
 from poise_learn.env import Env, Symmetry
-from poise_learn.networks import Mlp, Normaliser, descend, fast_math, reflect
+from poise_learn.networks import Mlp, Normaliser, descend, fast_math, part_of, reflect
+from poise_learn.overlap import Chore, beside
 from poise_learn.soap import Soap
 
 
@@ -45,6 +47,17 @@ class PpoSettings(Settings):
     def network(self, inputs: int, outputs: int, output_gain: float) -> Mlp:
         activation = {"elu": nn.ELU, "hardswish": nn.Hardswish}[self.activation]
         return Mlp(inputs, self.hidden, outputs, activation, output_gain)
+
+
+class Rollout(NamedTuple):
+    """Each is (steps, count, ...). `observation` has one more step."""
+
+    observation: Array
+    action: Array
+    log_probability: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
 
 
 class Batch(NamedTuple):
@@ -88,6 +101,7 @@ class Ppo(nn.Module):
         self.critic = critic or settings.network(size, 1, output_gain=0.1)
         groups = [{"params": network.parameters()} for network in (self.actor, self.critic)]
         self.optimiser = (Soap if settings.soap else torch.optim.Adam)(groups, lr=settings.rate)
+        self._critic_chores: list[Chore] = []
 
     @property
     def samples_per_iteration(self) -> int:
@@ -98,9 +112,13 @@ class Ppo(nn.Module):
         return self._mean(self.normaliser(self._views(observation)))
 
     def iterate(
-        self, progress: float, watch: Callable[[Array], None] | None = None
+        self, progress: float, watch: Callable[[Array], None] | None = None, *chores: Chore
     ) -> dict[str, float]:
-        """Collect and learn once. `watch` sees each noise-free action before the task steps."""
+        """Collect and learn once. `watch` sees each noise-free action before the task steps.
+
+        The critic is not needed until the collection ends, so it learns from the last batch
+        meanwhile, on another core. So do the `chores`.
+        """
         s = self.settings
         left = 1 - 0.95 * progress
         actor, critic = self.optimiser.param_groups
@@ -108,21 +126,24 @@ class Ppo(nn.Module):
         noise = s.noise * (s.final_noise / s.noise) ** progress
         if not self.normaliser.rows:
             # Learning on inputs that have no statistics yet would wreck the first weights.
-            self.normaliser.update(self._views(self._collect(noise, None)[0].observation))
-        batch, reward = self._collect(noise, watch)
-        metrics = self._learn(batch, noise)
+            seen = torch.as_tensor(self._collect(noise, None).observation[:-1])
+            self.normaliser.update(self._views(seen.flatten(0, 1)))
+        with beside(*self._critic_chores, *chores) as figures:
+            rollout = self._collect(noise, watch)
+        batch = self._judge(rollout)
+        kl = self._learn(batch, noise)
         # Divergence grows with the square of the rate, so its target falls with the square too.
-        actor["lr"] *= float(np.clip(s.kl * left**2 / (metrics["kl"] + 1e-9), 0.1, 10)) ** 0.1
+        actor["lr"] *= float(np.clip(s.kl * left**2 / (kl + 1e-9), 0.1, 10)) ** 0.1
         self.normaliser.update(self._views(batch.observation[::7]))
-        return {"reward": reward, **metrics, "rate": actor["lr"]}
+        return {"reward": float(rollout.reward.mean()), "kl": kl, **figures, "rate": actor["lr"]}
 
     @torch.no_grad()
-    def _collect(self, noise: float, watch: Callable[[Array], None] | None) -> tuple[Batch, float]:
+    def _collect(self, noise: float, watch: Callable[[Array], None] | None) -> Rollout:
         s, env = self.settings, self.env
         observation = np.empty((s.steps + 1, *env.observation.shape), np.float32)
         observation[0] = env.observation
-        draws = torch.randn(s.steps, len(env.observation), env.action_size)
-        action = noise * draws.numpy(force=True)
+        draws = torch.randn(s.steps, len(env.observation), env.action_size).numpy(force=True)
+        action = noise * draws
         outcomes = []
         with fast_math():
             for step in range(s.steps):
@@ -132,25 +153,31 @@ class Ppo(nn.Module):
                 action[step] += mean
                 observation[step + 1], *outcome = env.step(action[step])
                 outcomes.append(outcome)
-            value = torch.stack(
-                [self.critic(self.normaliser(x))[:, 0] for x in torch.as_tensor(observation)]
-            ).numpy(force=True)
-        reward, terminated, truncated = (np.stack(column) for column in zip(*outcomes, strict=True))
-        # Scaled so that values have the size of one step's reward, whatever the discount.
-        scaled = (1 - s.discount) * reward
-        advantage = advantages(scaled, value, terminated, truncated, s.discount, s.gae_lambda)
+        log_probability = -0.5 * np.einsum("ijk,ijk->ij", draws, draws)
+        columns = map(np.stack, zip(*outcomes, strict=True))
+        return Rollout(observation, action, log_probability, *columns)
+
+    @torch.no_grad()
+    def _judge(self, rollout: Rollout) -> Batch:
+        s, (observation, action, log_probability, reward, *ends) = self.settings, rollout
 
         def column(values: Array) -> Tensor:
             return torch.as_tensor(values).flatten(0, 1).float()
 
-        batch = Batch(
+        with fast_math():
+            parts = column(observation).split(2 * s.minibatch)
+            values = torch.cat([self.critic(self.normaliser(part)) for part in parts])
+        value = values.numpy(force=True).reshape(observation.shape[:2])
+        # Scaled so that values have the size of one step's reward, whatever the discount.
+        scaled = (1 - s.discount) * reward
+        advantage = advantages(scaled, value, ends[0], ends[1], s.discount, s.gae_lambda)
+        return Batch(
             column(observation[:-1]),
             column(action),
-            column(-0.5 * draws.square().sum(-1).numpy(force=True)),
+            column(log_probability),
             column((advantage - ranks.mean(advantage.mean())) / (ranks.spread(advantage) + 1e-8)),
             column(advantage + value[:-1]),
         )
-        return batch, float(reward.mean())
 
     def _views(self, observation: Tensor) -> Tensor:
         """The rows and, under symmetry, their mirror images after them."""
@@ -165,22 +192,35 @@ class Ppo(nn.Module):
         direct, mirrored = actions.chunk(2)
         return 0.5 * (direct + reflect(mirrored, self.symmetry.action))
 
-    def _learn(self, batch: Batch, noise: float) -> dict[str, float]:
+    def _learn(self, batch: Batch, noise: float) -> float:
+        """Improve the actor, and leave the critic its chore. Gives the divergence."""
         s, count = self.settings, len(batch.action)
         views = self.normaliser(self._views(batch.observation)).unflatten(0, (-1, count))
-        for _ in range(s.epochs):
-            for rows in torch.randperm(count).chunk(max(1, count // s.minibatch)):
-                seen = views.index_select(1, rows).flatten(0, 1)
-                action, before, advantage, target = (x.index_select(0, rows) for x in batch[1:])
-                # The critic sees each row once: half of them as they are, half mirrored.
-                half = len(rows) // 2 if self.symmetry else 0
-                with fast_math():
-                    mean, value = self._mean(seen), self.critic(seen[half : half + len(rows)])
-                log_ratio = -0.5 * ((action - mean) / noise).square().sum(-1) - before
-                ratio = log_ratio.clamp(max=2).exp()
-                clipped = ratio.clamp(1 - s.clip, 1 + s.clip)
-                gain = torch.min(ratio * advantage, clipped * advantage).mean()
-                value_loss = (value[:, 0] - target.roll(-half)).square().mean()
-                descend(self.optimiser, value_loss - gain)
-        kl = ranks.mean(0.5 * log_ratio.square().mean()).item()  # it sets every rank's rate
-        return {"kl": kl, "value_loss": value_loss.item()}
+        pieces = max(1, count // s.minibatch)
+        minibatches = [
+            rows for _ in range(s.epochs) for rows in torch.randperm(count).chunk(pieces)
+        ]
+        optimiser = part_of(self.optimiser, 0)
+        for rows in minibatches:
+            action, before, advantage = (x.index_select(0, rows) for x in batch[1:4])
+            with fast_math():
+                mean = self._mean(views.index_select(1, rows).flatten(0, 1))
+            log_ratio = -0.5 * ((action - mean) / noise).square().sum(-1) - before
+            ratio = log_ratio.clamp(max=2).exp()
+            clipped = ratio.clamp(1 - s.clip, 1 + s.clip)
+            descend(optimiser, -torch.min(ratio * advantage, clipped * advantage).mean())
+        self._critic_chores = [partial(self._fit_critic, views, batch.value_target, minibatches)]
+        return float(ranks.mean(0.5 * log_ratio.square().mean().item()))  # it sets all ranks' rates
+
+    def _fit_critic(
+        self, views: Tensor, target: Tensor, minibatches: list[Tensor]
+    ) -> dict[str, float]:
+        optimiser = part_of(self.optimiser, 1)
+        for rows in minibatches:
+            # It sees each row once: half of them as they are, half mirrored.
+            places = rows + len(target) * (torch.arange(len(rows)) % len(views))
+            with fast_math():
+                value = self.critic(views.flatten(0, 1).index_select(0, places))
+            loss = (value[:, 0] - target.index_select(0, rows)).square().mean()
+            descend(optimiser, loss)
+        return {"value_loss": loss.item()}

@@ -4,7 +4,7 @@ The actor is pulled toward noisy actions that turned out better than the critic 
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -16,6 +16,7 @@ from poise_learn.biped.layout import policy_info
 from poise_learn.biped.network import PhaseTransform
 from poise_learn.biped.task import BipedTask, TaskSettings
 from poise_learn.export import export_policy
+from poise_learn.memory import Memory
 from poise_learn.networks import Mlp, Normaliser, descend
 from poise_learn.trainer import Stateful
 
@@ -34,6 +35,15 @@ class PaperSettings(Settings):
     noisy_share: Span = Field(default=(0.2, 1.0), description="falls from its top to its bottom")
     memory: PositiveInt = Field(default=500_000, description="samples that are kept")
     warm_up: PositiveInt = Field(default=50_000, description="samples before any update")
+
+
+class _Steps(NamedTuple):
+    before: Tensor
+    action: Tensor
+    reward: Tensor
+    after: Tensor
+    goes_on: Tensor
+    noisy: Tensor
 
 
 class Cacla:
@@ -58,25 +68,23 @@ class Cacla:
             "actor_optimiser": self._optimisers[0],
             "critic_optimiser": self._optimisers[1],
         }
-        rows = max(s.memory, s.warm_up, robots)
-        self._before, self._after = torch.empty(rows, size), torch.empty(rows, size)
-        self._action, self._reward = torch.empty(rows, actions), torch.empty(rows)
-        self._goes_on, self._noisy = torch.empty(rows), torch.zeros(rows, dtype=torch.bool)
-        self._stored = 0
+        self._memory = Memory(max(s.memory, s.warm_up, robots))
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         s, (low, high) = self._settings, self._settings.noisy_share
         rewards = [self._act(high + (low - high) * progress) for _ in range(_TICKS)]
-        samples, held = _TICKS * s.task.robots, min(self._stored, len(self._reward))
+        samples, held = _TICKS * s.task.robots, len(self._memory)
         metrics = self._task.metrics() | {"reward": sum(rewards) / _TICKS}
         if held >= s.warm_up:
+            stored = _Steps(*(column[:held] for column in self._memory.columns))
             if not self._normaliser.rows:
-                self._normaliser.update(self._before[:held])
-            noisy = self._noisy.nonzero()[:, 0]
+                self._normaliser.update(stored.before)
+            noisy = stored.noisy.nonzero()[:, 0]
             for _ in range(max(1, samples // s.batch)):
-                self._fit_critic(torch.randint(held, (s.batch,)))
+                self._fit_critic(_Steps(*self._memory.draw(s.batch)))
                 if len(noisy):
-                    self._fit_actor(noisy[torch.randint(len(noisy), (s.batch,))])
+                    rows = noisy[torch.randint(len(noisy), (s.batch,))]
+                    self._fit_actor(_Steps(*self._memory.take(rows)))
         return samples, metrics
 
     def export(self, path: Path, made_by: dict[str, Any]) -> None:
@@ -88,25 +96,22 @@ class Cacla:
         action, noisy = self.actor(before), torch.rand(len(before)) < noisy_share
         action += s.noise * noisy[:, None] * torch.randn_like(action)
         after, reward, fell, late = map(torch.as_tensor, self._task.step(action.numpy(force=True)))
-        rows = torch.arange(self._stored, self._stored + len(before)) % len(self._reward)
-        self._before[rows], self._after[rows] = before, torch.where(late[:, None], before, after)
-        self._action[rows], self._reward[rows] = action, (1 - s.discount) * reward
-        self._goes_on[rows], self._noisy[rows] = (~fell).float(), noisy
-        self._stored += len(before)
+        after = torch.where(late[:, None], before, after)
+        self._memory.add(*_Steps(before, action, (1 - s.discount) * reward, after, ~fell, noisy))
         return float(reward.mean())
 
     @torch.no_grad()
-    def _target(self, rows: Tensor) -> Tensor:
-        later = self._goes_on[rows] * self.critic(self._after[rows])[:, 0]
-        return self._reward[rows] + self._settings.discount * later
+    def _target(self, steps: _Steps) -> Tensor:
+        later = steps.goes_on * self.critic(steps.after)[:, 0]
+        return steps.reward + self._settings.discount * later
 
-    def _fit_critic(self, rows: Tensor) -> None:
-        error = self.critic(self._before[rows])[:, 0] - self._target(rows)
+    def _fit_critic(self, steps: _Steps) -> None:
+        error = self.critic(steps.before)[:, 0] - self._target(steps)
         descend(self._optimisers[1], 0.5 * error.square().mean())
 
-    def _fit_actor(self, rows: Tensor) -> None:
+    def _fit_actor(self, steps: _Steps) -> None:
         with torch.no_grad():
-            better = rows[self._target(rows) > self.critic(self._before[rows])[:, 0]]
-        if len(better):
-            error = self.actor(self._before[better]) - self._action[better]
+            better = self._target(steps) > self.critic(steps.before)[:, 0]
+        if better.any():
+            error = self.actor(steps.before[better]) - steps.action[better]
             descend(self._optimisers[0], 0.5 * error.square().sum(1).mean())

@@ -4,6 +4,8 @@ The policy copies the teacher from the start, so a run that is cut short leaves 
 For the last part it drives the robots itself, and the teacher only labels (DAgger).
 """
 
+import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,9 @@ from poise_learn.go1 import layout
 from poise_learn.go1.network import BLOCK_ENDS, HistoryPolicy
 from poise_learn.go1.task import Go1Task, GuidedTask, TaskSettings
 from poise_learn.go1.world import MakePlant
+from poise_learn.memory import Memory
 from poise_learn.networks import descend, fast_math, reflect, set_rate
+from poise_learn.overlap import Chore, beside
 from poise_learn.ppo import Ppo, PpoSettings
 from poise_learn.soap import Soap
 
@@ -87,9 +91,8 @@ class Distillation:
             "student_optimiser": self._optimiser,
             "curriculum": self.task.commander.curriculum,
         }
-        self._features = torch.empty(settings.memory, len(_FEATURES.index), dtype=torch.float16)
-        self._labels = torch.empty(settings.memory, len(_LABELS.index))
-        self._stored = self._steps = 0
+        self._driver = copy.deepcopy(self.student)  # it holds still while the student learns
+        self._memory, self._steps = Memory(settings.memory), 0
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         s, samples = self._settings, self.teacher.samples_per_iteration
@@ -101,12 +104,14 @@ class Distillation:
             self._actor.samples += samples * ranks.count()
             taught = progress / s.teacher_share
             self.task.ramp_penalties(taught)
-            metrics = self.teacher.iterate(taught, self._watch)
-            losses = self._imitate(samples // 5, s.rate)
+            metrics = self.teacher.iterate(taught, self._watch, self._lesson(samples // 5, s.rate))
         else:
-            metrics = {"reward": self._drive()}
-            losses = self._imitate(samples, s.rate * (1 - progress) / (1 - s.teacher_share))
-        return samples, self.task.metrics() | metrics | losses
+            self._driver.load_state_dict(self.student.state_dict())
+            rate = s.rate * (1 - progress) / (1 - s.teacher_share)
+            with beside(self._lesson(samples, rate)) as losses:
+                reward = self._drive()
+            metrics = {"reward": reward, **losses}
+        return samples, self.task.metrics() | metrics
 
     def export(self, path: Path, made_by: dict[str, Any]) -> None:
         export_policy(self.student, self.task.policy_info(made_by), path)
@@ -128,26 +133,27 @@ class Distillation:
                 features = self._pooled()
                 advice = self.teacher(torch.as_tensor(self.task.observation))
                 self._store(features, advice.numpy(force=True))
-                action, _ = self.student.heads(self.student.normaliser(features))
+                action, _ = self._driver.heads(self._driver.normaliser(features))
                 rewards.append(self.task.step(action.numpy(force=True)).reward.mean())
         return float(np.mean(rewards))
 
     def _store(self, features: torch.Tensor, correction: Array) -> None:
         labels = np.hstack([self._guided.corrected(correction), self.task.estimate])
-        rows = torch.arange(self._stored, self._stored + len(labels)) % len(self._labels)
-        self._features[rows], self._labels[rows] = features.half(), torch.as_tensor(labels)
-        self._stored += len(labels)
+        self._memory.add(features.half(), torch.as_tensor(labels).float())
 
-    def _imitate(self, samples: int, rate: float) -> dict[str, float]:
-        size, held = self._settings.minibatch, min(self._stored, len(self._labels))
-        if not held:
+    def _lesson(self, samples: int, rate: float) -> Chore:
+        size = self._settings.minibatch
+        count = max(1, samples // size) if self._memory else 0
+        return partial(self._imitate, [self._memory.draw(size) for _ in range(count)], rate)
+
+    def _imitate(self, minibatches: list[list[torch.Tensor]], rate: float) -> dict[str, float]:
+        if not minibatches:
             return {}
         set_rate(self._optimiser, rate)
-        for step in range(max(1, samples // size)):
-            rows = torch.randint(held, (size,))
-            features, labels = self._features.index_select(0, rows).float(), self._labels[rows]
+        for step, (stored, labels) in enumerate(minibatches):
+            features, half = stored.float(), len(labels) // 2
             for values, mirror in ((features, _FEATURES), (labels, _LABELS)):
-                values[: size // 2] = reflect(values[: size // 2], mirror)
+                values[:half] = reflect(values[:half], mirror)
             if step == 0:
                 self.student.normaliser.update(features)
             with fast_math():

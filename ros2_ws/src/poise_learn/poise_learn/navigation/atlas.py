@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from poise_core.arrays import Array
@@ -11,8 +10,7 @@ from poise_core.navigation import terrain as t
 from poise_core.navigation import worlds as w
 from poise_core.navigation.view import POINTS_B
 from poise_core.navigation.walker import Legs
-
-compiled = numba.njit(cache=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"})
+from poise_learn.compiled import compiled
 
 WAY_CELL_M = 2 * t.CELL_M
 _AHEAD_M, _LEFT_M = POINTS_B.T.astype(np.float32, order="C")

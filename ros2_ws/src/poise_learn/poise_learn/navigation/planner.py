@@ -8,7 +8,9 @@ from poise_core.arrays import Array
 from poise_core.navigation import terrain as t
 from poise_core.navigation import view as v
 from poise_core.navigation.walker import Legs
-from poise_learn.navigation.atlas import Atlas, compiled, gap_m, movers_near, way_at
+from poise_core.rotation import wrapped
+from poise_learn.compiled import compiled
+from poise_learn.navigation.atlas import Atlas, gap_m, movers_near, way_at
 
 _TURN_PER_S = 1.6
 _TRIED_M_S = np.array(
@@ -109,4 +111,4 @@ def plan_dribble(legs: Legs, now: v.Moment, ball_m_s: Array, goal_xy: Array) -> 
     )
     excess = np.maximum(np.abs(velocity_b[:, 1]), -velocity_b[:, 0]) / 0.5
     velocity_b /= np.maximum(excess, 1)[:, None]
-    return legs.plain(np.column_stack([velocity_b, turning_rad_s(v.wrapped(facing - heading))]))
+    return legs.plain(np.column_stack([velocity_b, turning_rad_s(wrapped(facing - heading))]))

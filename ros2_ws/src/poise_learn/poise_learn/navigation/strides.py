@@ -16,7 +16,8 @@ from poise_core.navigation import worlds as w
 from poise_core.navigation.view import turned
 from poise_core.navigation.walker import PERIOD_S, Legs, Whereabouts
 from poise_core.settings import Settings, Span
-from poise_learn.navigation.atlas import Atlas, compiled, gap_m, movers_near
+from poise_learn.compiled import compiled
+from poise_learn.navigation.atlas import Atlas, gap_m, movers_near
 
 _SUBSTEPS = 5
 _DT_S = PERIOD_S / _SUBSTEPS

@@ -13,11 +13,12 @@ from poise_core.navigation.walker import Legs, MakeWalkers
 from poise_core.settings import Settings
 from poise_learn.env import Mirror, Symmetry
 from poise_learn.export import export_policy
+from poise_learn.memory import Memory
 from poise_learn.navigation.envs import envs
 from poise_learn.navigation.network import Columns, MapActor, Unscaled
 from poise_learn.navigation.strides import Strides
 from poise_learn.navigation.tasks import RouteSettings, Task, TaskSettings, make_task
-from poise_learn.networks import descend, fast_math, reflect, set_rate
+from poise_learn.networks import descend, fast_math, fast_type, reflect, set_rate
 from poise_learn.ppo import Ppo, PpoSettings
 from poise_learn.soap import Soap
 from poise_learn.trainer import Recipe, Trainer
@@ -67,8 +68,7 @@ class HighLevelTraining:
         self._ppo.optimiser.param_groups[0]["lr"] /= 30
         self._copier = Soap(actor.parameters())
         self.parts = {"ppo": self._ppo, "optimiser": self._ppo.optimiser, "copier": self._copier}
-        self._seen = torch.empty(settings.memory, size, dtype=_fast_type())
-        self._advice, self._stored = torch.empty(settings.memory, task.action_size), 0
+        self._memory = Memory(settings.memory)
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         share = self._settings.copying_share
@@ -87,24 +87,17 @@ class HighLevelTraining:
         set_rate(self._copier, s.copying_rate * min(1, 2 * (1 - progress) + 0.03))
         for _ in range(s.ppo.steps):
             seen, advice = torch.from_numpy(task.observation), torch.from_numpy(task.advice)
-            rows = torch.arange(self._stored, self._stored + len(seen)) % s.memory
-            self._seen[rows], self._advice[rows] = seen.to(self._seen.dtype), advice
-            self._stored += len(seen)
+            self._memory.add(seen.to(fast_type()), advice)
             with torch.no_grad(), fast_math():
                 action = advice if progress < 0.02 else actor(seen)
             task.step((action + s.ppo.noise / 2 * torch.randn_like(action)).numpy())
-            rows = torch.randint(min(self._stored, s.memory), (s.ppo.minibatch,))
+            seen, advice = self._memory.draw(s.ppo.minibatch)
             with fast_math():
-                answer = actor(self._seen.index_select(0, rows))
+                answer = actor(seen)
             # Nearly the absolute error, so that of two ways round it takes one, not their mean.
-            loss = nn.functional.smooth_l1_loss(answer, self._advice[rows], beta=0.15)
+            loss = nn.functional.smooth_l1_loss(answer, advice, beta=0.15)
             descend(self._copier, loss)
         return {"imitation_loss": loss.item()}
-
-
-def _fast_type() -> torch.dtype:
-    with fast_math():
-        return torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
 
 
 class _Exported(nn.Module):

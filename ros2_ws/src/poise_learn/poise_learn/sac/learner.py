@@ -13,9 +13,10 @@ from torch import nn
 
 from poise_core.arrays import Array
 from poise_core.settings import Settings, Span
+from poise_learn.compiled import compiled
 from poise_learn.env import Symmetry
 from poise_learn.sac.optimisers import Adam, Soap
-from poise_learn.sac.perceptrons import Perceptrons, compiled
+from poise_learn.sac.perceptrons import Perceptrons
 from poise_learn.sac.replay import Batch
 from poise_learn.sac.values import Histogram, Scalar
 

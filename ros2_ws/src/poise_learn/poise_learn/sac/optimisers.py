@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from poise_core.arrays import Array
-from poise_learn.sac.perceptrons import Perceptrons, compiled
+from poise_learn.compiled import compiled
+from poise_learn.sac.perceptrons import Perceptrons
 
 OBSERVE_EVERY, TURN_EVERY, MEMORY = 8, 256, 0.97
 _TINY = np.float32(1e-15)  # keeps a dead unit's moments from becoming subnormal, which is slow

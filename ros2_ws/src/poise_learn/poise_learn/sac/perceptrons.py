@@ -6,24 +6,19 @@ call, all that lies between two products is one compiled loop, and nothing large
 
 import itertools
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import nn
 
 from poise_core.arrays import Array
-from poise_learn.networks import fast_math
+from poise_learn.compiled import compiled
+from poise_learn.networks import fast_type
 
 EPSILON = np.float32(1e-5)
 BFLOAT16_FROM = 200  # a product's least dimension; below it, the conversions cost what it saves
-
-# Sums may be reordered, so that they vectorise, but what is not finite must stay so.
-compiled = numba.njit(
-    cache=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
-)
 
 
 class Work(NamedTuple):
@@ -115,18 +110,12 @@ class Perceptrons:
 
 
 def _multiply(left: Array, right: Array, out: Array) -> None:
-    if min(*left.shape[1:], right.shape[2]) < BFLOAT16_FROM or not _bfloat16_wins():
+    if min(*left.shape[1:], right.shape[2]) < BFLOAT16_FROM or fast_type() is torch.float32:
         np.matmul(left, right, out=out)
         return
     for n, product in enumerate(out):
         first, second = (torch.from_numpy(x[n % len(x)]).bfloat16() for x in (left, right))
         torch.from_numpy(product).copy_(first @ second)
-
-
-@cache
-def _bfloat16_wins() -> bool:
-    with fast_math():
-        return (torch.ones(1, 1) @ torch.ones(1, 1)).dtype == torch.bfloat16
 
 
 @compiled

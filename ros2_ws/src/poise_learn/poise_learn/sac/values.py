@@ -4,7 +4,7 @@ import numpy as np
 
 from poise_core.arrays import Array
 from poise_core.settings import Span
-from poise_learn.sac.perceptrons import compiled
+from poise_learn.compiled import compiled
 
 SMOOTHING = 0.75  # of a bin's width
 LOWEST_LOGIT = np.float32(-20)  # keeps subnormal numbers, which are slow, out of the gradient
