@@ -16,16 +16,22 @@ from matplotlib.figure import Figure
 from poise.cli import main as poise
 from poise_core.pendulum.rig import DEFAULT_RIG_FILE, load_rig
 from poise_learn.pendulum.evaluate import GOOD_RETURN
-from poise_learn.run import CURVES_FILE
+from poise_learn.plan import CURVES_FILE
 
 LINKS = load_rig().model_dump(mode="json")["links"]
 ONE_LINK, TWO_LINKS = (f"rig.links={json.dumps(LINKS[:count])}" for count in (1, 2))
-LATE = [ONE_LINK, "conditions.lag_steps=5", "steps=21000", "evaluate_every=3000"]
+QUICK = ["sac.updates_per_step=0.35", "sac.weight_decay=0.04"]  # enough for the easier rungs
+LATE = [*QUICK, ONE_LINK, "conditions.lag_steps=5", "steps=21000", "evaluate_every=3000"]
 RUNGS = {
-    "one-link": [ONE_LINK, "steps=12000", "evaluate_every=1000"],
-    "two-links": [TWO_LINKS, "steps=70000", "evaluate_every=5000"],
-    "balance-three": ["conditions.start_upright=true", "steps=40000", "evaluate_every=2000"],
-    "three-long-links": [f"rig={DEFAULT_RIG_FILE.with_name('long_rig.yaml')}"],
+    "one-link": [*QUICK, ONE_LINK, "steps=12000", "evaluate_every=1000"],
+    "two-links": [*QUICK, TWO_LINKS, "steps=70000", "evaluate_every=5000"],
+    "balance-three": [
+        *QUICK,
+        "conditions.start_upright=true",
+        "steps=40000",
+        "evaluate_every=2000",
+    ],
+    "three-long-links": [*QUICK, f"rig={DEFAULT_RIG_FILE.with_name('long_rig.yaml')}"],
     "three-links": [],
     "quadcopter": [],
     "late": LATE,

@@ -10,7 +10,7 @@ from poise_core.policy import Policy
 from poise_core.policy_info import PolicyInfo
 from poise_core.settings import Settings, Span
 from poise_learn.pendulum.coach import Coaching
-from poise_learn.pendulum.task import Conditions
+from poise_learn.pendulum.conditions import Conditions
 from poise_learn.sac.agent import AgentSettings
 
 RICH_SIGNALS = (*observer.FINE_SIGNALS, "link_across", "link_sinking", "joint_sin", "joint_cos")
@@ -66,7 +66,7 @@ TUNED = ModelFreeSettings(
         soap=True,
         batch=128,
         rate=1.5e-3,
-        weight_decay=0.04,
+        weight_decay=0.02,
         last_rate_share=0.3,
         discount=0.985,
         return_steps=3,
@@ -76,7 +76,6 @@ TUNED = ModelFreeSettings(
         first_temperature=0.05,
         first_spread=0.5,
         temperature_rate=3e-3,
-        updates_per_step=0.35,
         warm_up=2000,
         noise_memory=0.5,
         focus=0.5,
@@ -91,7 +90,15 @@ FINE_TUNING = ModelFreeSettings(
     conditions=Conditions(encoders=True, delay_s=(0.005, 0.005)),
     coaching=Coaching(shaped=True, patience_steps=250, episode_steps=300),
     sac=TUNED.sac.model_copy(
-        update={"ver": False, "rate": 5e-4, "first_spread": 0.3, "entropy": (0, -0.5), "focus": 0.0}
+        update={
+            "ver": False,
+            "rate": 5e-4,
+            "weight_decay": 0.04,
+            "first_spread": 0.3,
+            "entropy": (0, -0.5),
+            "updates_per_step": 0.35,
+            "focus": 0.0,
+        }
     ),
     steps=50_000,
     copies=32,
