@@ -156,3 +156,16 @@ def test_scores_are_cycle_means_after_settling_and_a_fall_counts_against_its_gai
         assert scores["trot"][f"{name}_error"] == pytest.approx(error, abs=1e-3)
     assert (scores["trot"]["fall_rate"], scores["pace"]["fall_rate"]) == (0, 0.75)
     assert scores["trot"]["estimate_error"] is scores["bound"]["speed_error"] is None
+
+
+def test_a_gait_free_baseline_starts_from_the_reference_gait_and_ends_without_it():
+    def lift_rad(progress):
+        task = Go1Task(TaskSettings(robots=16, gait_free=True), PLANTS, 0)
+        task.ramp_penalties(progress)
+        task.commander.step = lambda _: None
+        task.commander.applied[:] = b.make_behavior(vx=0.5)
+        guesses = [(task.step(task.guess), task.guess)[1] for _ in range(4)]
+        assert not any(task.metrics()[f"penalty/{t.__name__}"] for t in rewards.GAIT_TERMS[:1])
+        return np.ptp(guesses, axis=0).max()
+
+    assert lift_rad(0.0) > 1 and lift_rad(0.5) == 0

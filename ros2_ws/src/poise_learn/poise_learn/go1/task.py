@@ -63,7 +63,7 @@ class Go1Task:
         self.commander = Commander(settings.commands, count, self._rng)
         self.symmetry = Symmetry(Mirror.joined(*[layout.FRAME] * frames, _TRUTH), layout.JOINTS)
         self.endings = Endings()
-        self._penalty_share = 1.0
+        self._penalty_share, self._gait_share = 1.0, float(not settings.gait_free)
         self.be_careful(False)
         self._observer = Observer(layout.INFO, count)
         self._cycle = self._rng.random(count, np.float32)
@@ -95,6 +95,8 @@ class Go1Task:
     def ramp_penalties(self, progress: float) -> None:
         """At full weight they would leave a clumsy beginner almost no reward to follow."""
         self._penalty_share = min(1.0, 0.5 + 3 * progress)
+        if self.settings.gait_free:  # with no stepping to start from, it learns to stand still
+            self._gait_share = max(0.0, min(1.0, 1.5 - 3 * progress))
 
     def be_careful(self, careful: bool) -> None:
         """Late in a run falls cost more, and what causes them is met more often."""
@@ -193,7 +195,7 @@ class Go1Task:
         self.history = self._observer.observe(world.sense(body), behavior, phase)
         if self.settings.gait_free:
             behavior = behavior.copy()
-            behavior[:, b.STEPPING] = 0
+            behavior[:, b.STEPPING] *= self._gait_share
         guess_rad = reference.joint_targets_rad(behavior, phase)
         self.guess = np.float32((guess_rad - c.DEFAULT_POSE_RAD) / c.ACTION_SCALE_RAD)
         self.observation = np.column_stack(
