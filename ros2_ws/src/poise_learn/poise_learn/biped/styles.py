@@ -16,7 +16,7 @@ from poise_learn.biped.rewards import Style
 from poise_learn.biped.task import BipedTask
 from poise_learn.biped.training import COARSE_HZ, WalkSettings, learner
 from poise_learn.export import export_policy
-from poise_learn.run import CHECKPOINT_FILE, starting_point
+from poise_learn.plan import CHECKPOINT_FILE, starting_point
 from poise_learn.trainer import Stateful
 
 # Each copy starts with these offsets in its phase bins, since noise finds a new posture slowly.
@@ -33,7 +33,7 @@ NUDGES_RAD: dict[Style, dict[str, tuple[float, ...]]] = {
 
 class StyleSettings(Settings):
     plain: Path = Field(default=Path("runs/biped"), description="a run of the recipe ppo")
-    samples: PositiveInt = Field(default=750_000, description="of all the styles together")
+    samples: PositiveInt = Field(default=2_000_000, description="of all the styles together")
     rate: float = Field(default=1.2e-3, gt=0)
     noise: float = Field(default=0.35, gt=0, description="falls to the plain run's last")
     push_share: float = Field(default=0.6, ge=0, le=1, description="of the plain run's pushes")
