@@ -6,7 +6,7 @@ import numpy as np
 
 from lockstep import Lockstep
 from poise.commands import run
-from poise.robots.go1.stand_in import private_url
+from poise.stand_ins import private_url
 from poise_core.biped.kinematics import measure
 
 

@@ -8,6 +8,7 @@ from poise_core.pendulum import dynamics
 from poise_core.pendulum.observer import rig_of
 from poise_core.pendulum.plant import state_of
 from poise_core.policy import Policy
+from poise_core.rotation import wrapped
 from poise_ros.bags.origin import with_recorder
 from poise_ros.pendulum.stack import pendulum_stack
 from poise_sim.pendulum.stand_in import TICK_S, Simulation, StandIn
@@ -45,7 +46,7 @@ class Pendulum(Lockstep):
     def tilt_rad(self):
         """Of the link that is furthest from upright."""
         position = np.hsplit(dynamics.from_vertical(state_of(self.rig.plant)), 2)[0]
-        return np.abs(dynamics.wrapped(position[0, 1:])).max()
+        return np.abs(wrapped(position[0, 1:])).max()
 
     def arm(self):
         self.run(2.1)

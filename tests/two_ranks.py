@@ -22,6 +22,7 @@ from poise_learn.env import Step
 from poise_learn.evolution import Evolution, EvolutionSettings
 from poise_learn.go1.curriculum import Curriculum
 from poise_learn.go1.distil import Distillation
+from poise_learn.plan import Plan
 from poise_learn.ppo import Ppo, PpoSettings
 
 TINY = ["--set=task.robots=16", "--set=memory=2000", "--set=minibatch=64", "--set=samples=1280"]
@@ -90,7 +91,7 @@ class Searching:
 
 
 def searching(folder):
-    plan = run.Plan(command="", task="", recipe="", sim=None, seed=0, minutes=1, settings={})
+    plan = Plan(command="", task="", recipe="", sim=None, seed=0, minutes=1, settings={})
     trainer, clock = Searching(), itertools.count(step=1 + 10 * ranks.rank()).__next__
     finished = run.Run(folder, plan, trainer, clock).train()
     parts = {name: part.state_dict() for name, part in trainer.parts.items()}

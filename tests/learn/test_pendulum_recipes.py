@@ -3,13 +3,11 @@
 import json
 
 import numpy as np
-import pytest
 
 from poise.cli import main
 from poise.robots.pendulum.plants import make_plant
 from poise_core.pendulum import dynamics, observer
 from poise_core.pendulum.controller import Controller
-from poise_core.pendulum.plant import state_of
 from poise_core.pendulum.rig import PERIOD_S, load_rig
 from poise_core.policy import Policy
 from poise_core.settings import changed
@@ -18,7 +16,7 @@ from poise_learn.pendulum.guide import Guide
 from poise_learn.pendulum.model_free import OnRig
 from poise_learn.pendulum.sac_settings import FINE_TUNING, TUNED
 from poise_learn.pendulum.task import SwingUp
-from poise_learn.run import CHECKPOINT_FILE, CURVES_FILE
+from poise_learn.plan import CHECKPOINT_FILE, CURVES_FILE
 
 LINK = load_rig().links[0].model_dump()
 RIG = changed(load_rig(), {"links": [LINK]}, "")
@@ -99,15 +97,3 @@ def test_the_quadcopter_learns_by_the_same_sac(tmp_path):
     rows = train(tmp_path, "sac", "samples=2000", "sac.warm_up=1800", task="quadcopter")
     assert np.isfinite([rows[-1]["reward"], rows[-1]["critic_loss"]]).all()
     assert Policy.load(tmp_path).act(np.ones((1, 18), np.float32)).any()
-
-
-@pytest.mark.parametrize("links", [1, 2, 3])
-def test_the_compiled_plant_follows_the_shared_equations(links):
-    rig = changed(load_rig(), {"links": load_rig().links[:links], "cart": {"friction_n": 0.3}}, "")
-    rng, plant = np.random.default_rng(0), make_plant(None, rig, 5)
-    state, force_n = rng.normal(0, 2, (5, 2 * links + 2)), rng.normal(0, 5, 5)
-    plant.reset(np.arange(5), *np.hsplit(state, 2))
-    plant.step(force_n[:, None])
-    model = dynamics.Model.of(dynamics.parameters(rig))
-    expected = dynamics.advance(model, state, force_n, PERIOD_S, 0.005)
-    np.testing.assert_allclose(state_of(plant), expected, atol=1e-10)

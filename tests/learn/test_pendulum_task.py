@@ -8,8 +8,9 @@ from poise_core.pendulum import dynamics, observer
 from poise_core.pendulum.plant import state_of
 from poise_core.pendulum.rig import load_rig
 from poise_core.policy import Policy
+from poise_learn.pendulum.conditions import Conditions
 from poise_learn.pendulum.evaluate import run_episodes
-from poise_learn.pendulum.task import Conditions, SwingUp, reward
+from poise_learn.pendulum.task import SwingUp, reward
 
 RIG = load_rig()
 

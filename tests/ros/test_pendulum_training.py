@@ -16,8 +16,8 @@ from poise_core.pendulum.rig import load_rig
 from poise_core.safety import State
 from poise_core.settings import changed
 from poise_learn.checkpoint import load_checkpoint
-from poise_learn.run import CHECKPOINT_FILE
-from poise_ros.pendulum import training
+from poise_learn.plan import CHECKPOINT_FILE
+from poise_ros.pendulum import real_rig
 from poise_ros.stack import DRIVER
 from poise_sim.pendulum.stand_in import TICK_S
 
@@ -40,8 +40,8 @@ class Bench:
         self.ports = [f"--port={folder / 'drive'}", f"--encoder-port={folder / 'encoders'}"]
         self.rig_file, self.furthest_m = folder / "rig.yaml", 0.0
         YAML().dump(RIG.model_dump(mode="json"), self.rig_file)
-        real_rig = partial(training.RealRig, clock=self.clock, spin=self._tick)
-        monkeypatch.setattr(training, "RealRig", real_rig)
+        stepped = partial(real_rig.RealRig, clock=self.clock, spin=self._tick)
+        monkeypatch.setattr(real_rig, "RealRig", stepped)
 
     def train(self, script, *words):
         self._script = script

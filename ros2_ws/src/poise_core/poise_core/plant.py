@@ -4,6 +4,8 @@ from typing import Protocol
 
 from poise_core.arrays import Array
 
+GRAVITY_M_S2 = 9.81
+
 
 class Plant(Protocol):
     """`count` copies of one robot, stepped together. Each robot's plant adds its own readings."""

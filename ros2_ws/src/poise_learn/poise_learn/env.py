@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from poise_core.arrays import Array, Mask
+from poise_core.errors import InputError
 from poise_core.policy_info import PolicyInfo
-from poise_core.settings import Settings
+from poise_core.settings import S, Settings, changed
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,13 @@ class EnvSpec(NamedTuple):
 
     settings: Settings
     build: Callable[[Any, str | None, int, int], tuple[OpenEnv, PolicyInfo]]
+
+
+def counted(task: S, name: str, count: int) -> S:
+    """A task's settings with `count` as their own number of robots, which is called `name`."""
+    if (own := getattr(task, name)) not in (count, type(task).model_fields[name].default):
+        raise InputError(f"task.{name} is {own}, but num_envs is {count}; give one")
+    return changed(task, {name: count}, "num_envs")
 
 
 def policy_info_of(task: Env, built: PolicyInfo, made_by: dict[str, Any]) -> PolicyInfo:

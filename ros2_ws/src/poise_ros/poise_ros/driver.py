@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from std_srvs.srv import Trigger
 
 from poise_core.errors import InputError
 from poise_core.safety import RefusedError, Safety, State, Timeouts
-from poise_ros.messages import STEP_NAMES, set_stamp, stamp_ns
+from poise_ros.messages import STEP_NAMES, stamp_ns
 from poise_ros.node import StackNode
 from poise_ros.runtime import Runtime
 from poise_ros.stack import DIAGNOSTICS, SIM_TIME, STEP, NodeSpec
@@ -198,15 +198,12 @@ class Driver(StackNode):
                 self.get_logger().warning(summary, throttle_duration_sec=10.0)
         values = {"state": str(safety.state), "reason": safety.reason}
         values |= self._timing() | self.details()
-        status = DiagnosticStatus(
+        message = self.diagnosis(
             level=level,
-            name=self.get_fully_qualified_name(),
             message=summary,
             hardware_id=self._device,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
-        message = DiagnosticArray(status=[status])
-        set_stamp(message, self.runtime.now_ns())
         self._diagnostics.publish(message)
 
     def _timing(self) -> dict[str, str]:

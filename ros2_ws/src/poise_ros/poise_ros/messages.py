@@ -8,6 +8,7 @@ import numpy as np
 
 from poise_core.arrays import Array
 from poise_core.errors import PoiseError
+from poise_core.rotation import matrix_from_quaternion, to_body, to_world
 from poise_core.safety import State
 
 STEP_NAMES = ("state", "active_steps")
@@ -45,6 +46,27 @@ def read_imu(imu: Any) -> tuple[Array, Array]:
     """The attitude as (w, x, y, z) and the gyro, each as one row."""
     q, gyro = imu.orientation, imu.angular_velocity
     return np.array([[q.w, q.x, q.y, q.z]]), np.array([[gyro.x, gyro.y, gyro.z]])
+
+
+def read_motion(odometry: Any) -> tuple[Array, Array, Array, Array]:
+    """One row each: position, attitude as wxyz, velocity in the world, and the body's gyro."""
+    pose, twist, q = odometry.pose.pose, odometry.twist.twist, odometry.pose.pose.orientation
+    place_m, velocity_b, gyro_b = (
+        np.array([[v.x, v.y, v.z]]) for v in (pose.position, twist.linear, twist.angular)
+    )
+    wxyz = np.array([[q.w, q.x, q.y, q.z]])
+    return place_m, wxyz, to_world(matrix_from_quaternion(wxyz), velocity_b), gyro_b
+
+
+def write_motion(
+    odometry: Any, place_m: Array, wxyz: Array, velocity_w: Array, gyro_b: Array
+) -> None:
+    """From what `read_motion` gives. A message's twist is in the body frame."""
+    pose, twist, q = odometry.pose.pose, odometry.twist.twist, odometry.pose.pose.orientation
+    q.w, q.x, q.y, q.z = wxyz[0].tolist()
+    set_xyz(pose.position, place_m[0])
+    set_xyz(twist.linear, to_body(matrix_from_quaternion(wxyz), velocity_w)[0])
+    set_xyz(twist.angular, gyro_b[0])
 
 
 def read_vector(message: Any, names: Sequence[str], field: str = "position") -> Array:

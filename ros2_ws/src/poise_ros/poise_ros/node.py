@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import rclpy.parameter
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import (
     FloatingPointRange,
     IntegerRange,
@@ -16,7 +17,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from poise_core.errors import PoiseError
-from poise_ros.messages import VectorPublisher, stamp_ns
+from poise_ros.messages import VectorPublisher, set_stamp, stamp_ns
 from poise_ros.stack import SIM_TIME, NodeSpec, Parameter, Topic
 
 if TYPE_CHECKING:
@@ -83,6 +84,14 @@ class StackNode(Node):
 
     def vector_publisher(self, name: str, names: Sequence[str]) -> VectorPublisher:
         return VectorPublisher(self.publisher(name), names)
+
+    def diagnosis(self, **status: Any) -> DiagnosticArray:
+        """A message for /diagnostics with this node's status."""
+        message = DiagnosticArray(
+            status=[DiagnosticStatus(name=self.get_fully_qualified_name(), **status)]
+        )
+        set_stamp(message, self.runtime.now_ns())
+        return message
 
     def subscribe(self, name: str, callback: Callable[[Any], None], raw: bool = False) -> None:
         """A message that `callback` refuses with a PoiseError is dropped, with a warning."""

@@ -58,6 +58,15 @@ class Parameter(Settings):
             return text
 
 
+def fixed(name: str, value: Value, description: str, **more: Any) -> Parameter:
+    """One that cannot change while its node runs."""
+    return Parameter(name=name, value=value, description=description, read_only=True, **more)
+
+
+def slider(name: str, value: float, span: tuple[float, float], description: str) -> Parameter:
+    return Parameter(name=name, value=value, span=span, description=description)
+
+
 SIM_TIME = Parameter(name="use_sim_time", value=False, description="Follow /clock")
 
 
@@ -96,6 +105,18 @@ class NodeSpec(Settings):
     @property
     def values(self) -> dict[str, Any]:
         return {parameter.name: parameter.value for parameter in self.parameters}
+
+
+def nodes_of(package: str, parameters: Mapping[str, Iterable[Parameter]]) -> tuple[NodeSpec, ...]:
+    """A node for each name: `gait_clock` is the class `GaitClockNode` in the module of its name."""
+    return tuple(
+        NodeSpec(
+            name=name,
+            factory=f"{package}.{name}:{name.title().replace('_', '')}Node",
+            parameters=tuple(values),
+        )
+        for name, values in parameters.items()
+    )
 
 
 class Stack(Settings):

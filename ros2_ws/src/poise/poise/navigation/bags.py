@@ -5,7 +5,6 @@ from poise_core.errors import InputError
 from poise_core.navigation import view as v
 from poise_core.navigation.pilot import decide
 from poise_core.navigation.walker import Legs
-from poise_core.navigation.worlds import ALL_MAPPED, DRIBBLE
 from poise_core.policy import Policy
 from poise_ros.bags.origin import kept_policy
 from poise_ros.bags.replay import Vector
@@ -29,7 +28,7 @@ class Plans:
         if not (dribbles or step.has("view")):
             return {}
         if self._policy is None:
-            shipped = f"{legs.robot}-{DRIBBLE if dribbles else ALL_MAPPED}"
+            shipped = legs.shipped_policy(dribbles)
             self._policy = Policy.load(self._kept if self._kept.is_file() else shipped)
             v.require_high_level(self._policy, legs)
         view = None if dribbles else v.from_picture(step["view"].data)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from rich.box import SIMPLE
 from rich.table import Table
 
+from poise.tables import table
 from poise_core.navigation import view as v
 from poise_core.navigation import worlds as w
 from poise_core.navigation.walker import Legs, MakeWalkers
@@ -57,14 +57,14 @@ def evaluate(
 def tables(scores: dict[str, Any]) -> Iterator[Table]:
     columns = "Task", "Controller", "Reached", "Untouched", "Fell", "Median, s"
     title = f"{scores['worlds']} worlds each, in full physics"
-    table = Table(*columns, title=title, title_justify="left", box=SIMPLE)
+    shown = table(title, columns)
     for kind, controllers in scores["tasks"].items():
         fixed = [name for name in controllers if name.startswith("fixed")]
         best = max(fixed, key=lambda name: controllers[name]["reached"], default=None)
         for name, score in controllers.items():
             shares = (f"{score[share]:.0%}" for share in ("reached", "untouched", "fell"))
             time = "-" if score["time"] is None else f"{score['time']:.1f}"
-            table.add_row(
+            shown.add_row(
                 kind * (name == "policy"), name + " (best)" * (name == best), *shares, time
             )
-    yield table
+    yield shown

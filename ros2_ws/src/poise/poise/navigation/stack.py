@@ -12,7 +12,7 @@ from poise_core.navigation.view import is_dribbler
 from poise_core.navigation.walker import Legs
 from poise_core.policy import Policy
 from poise_ros.navigation.stack import with_navigator
-from poise_ros.stack import NodeSpec, Parameter, Stack
+from poise_ros.stack import NodeSpec, Stack, fixed
 
 SENSOR = "sensor"
 
@@ -30,7 +30,7 @@ def with_navigation(stack: Stack, args: argparse.Namespace, legs: Legs, factory:
         return stack
     if args.world and args.sim != "mujoco":
         raise InputError("--world is built around the stand-in in MuJoCo; give --sim mujoco")
-    shipped = f"{legs.robot}-{w.DRIBBLE if args.world == w.DRIBBLE else w.ALL_MAPPED}"
+    shipped = legs.shipped_policy(args.world == w.DRIBBLE)
     policy = Policy.load(args.navigation_policy or shipped)
     stack = with_navigator(stack, policy, legs, factory)
     if args.world and is_dribbler(policy) != (args.world == w.DRIBBLE):
@@ -43,15 +43,18 @@ def with_navigation(stack: Stack, args: argparse.Namespace, legs: Legs, factory:
 
 def with_sensor(stack: Stack, world: str) -> Stack:
     parameters = (
-        Parameter(name="world", value=world, choices=(world,), description="Its kind"),
-        Parameter(name="world_seed", value=0, span=(0, 2**31), description="Which of that kind"),
-        Parameter(name="lcm_url", value="", description="Where the stand-in is"),
+        fixed("world", world, "Its kind", choices=(world,)),
+        fixed("world_seed", 0, "Which of that kind", span=(0, 2**31)),
+        fixed("lcm_url", "", "Where the stand-in is"),
     )
-    fixed = tuple(parameter.model_copy(update={"read_only": True}) for parameter in parameters)
     factory = "poise.navigation.sensor:Sensor"
     return stack.with_node(
-        NodeSpec(name=SENSOR, factory=factory, parameters=fixed, own_process=True)
+        NodeSpec(name=SENSOR, factory=factory, parameters=parameters, own_process=True)
     )
+
+
+def sensor_values(stack: Stack) -> dict[str, Any] | None:
+    return next((node.values for node in stack.nodes if node.name == SENSOR), None)
 
 
 def layout_of(values: Mapping[str, Any]) -> w.Layout:
@@ -61,7 +64,7 @@ def layout_of(values: Mapping[str, Any]) -> w.Layout:
 
 def world_words(stack: Stack) -> list[str]:
     """The options that give a stand-in or a viewer the world of a stack's sensor."""
-    values = next((node.values for node in stack.nodes if node.name == SENSOR), None)
+    values = sensor_values(stack)
     return [f"--world={values['world']}", f"--world-seed={values['world_seed']}"] if values else []
 
 

@@ -1,5 +1,6 @@
 """What a robot's part of a report is made of."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -26,3 +27,8 @@ class Panel:
 def value(topic: str, name: str, field: str = "position") -> Signal:
     """One value of a named vector."""
     return lambda step: step.value(topic, name, field)
+
+
+def while_active(signal: Signal) -> Signal:
+    """A policy also answers while it is not in charge, and those answers go nowhere."""
+    return lambda step: signal(step) if step.active_steps else math.nan

@@ -9,7 +9,6 @@ PERIOD_S = 1 / 30
 STEP_TICKS = 15  # control periods from one heel strike to the next
 STEP_S = STEP_TICKS * PERIOD_S
 PHASE_BINS = 4
-GRAVITY_M_S2 = 9.81
 FRICTION = 0.9
 
 WAIST_Z_M, HIP_Y_M, THIGH_M, SHIN_M = 0.1, 0.085, 0.4215, 0.40987

@@ -10,7 +10,7 @@ import numpy as np
 from poise_core.arrays import Array
 from poise_core.biped import constants as c
 from poise_core.biped.kinematics import Body, flipped
-from poise_core.navigation.view import wrapped
+from poise_core.rotation import wrapped
 
 RANGES = {
     "ahead": (-0.15, 0.6),

@@ -9,6 +9,7 @@ from poise_core.errors import InputError
 from poise_core.navigation.terrain import FLOOR, HEADROOM, LEVEL, ROOM, Terrain
 from poise_core.navigation.walker import PERIOD_S, Legs
 from poise_core.policy import Policy
+from poise_core.rotation import wrapped
 
 GOAL_RADIUS_M = 0.5
 BALL_WITHIN_M = 2.0  # of the walker, when the ball is at its goal
@@ -165,10 +166,6 @@ def require_high_level(policy: Policy, legs: Legs) -> None:
 def turned(xy: Array, angle_rad: Array) -> Array:
     cos, sin = np.cos(angle_rad), np.sin(angle_rad)
     return np.column_stack([cos * xy[:, 0] - sin * xy[:, 1], sin * xy[:, 0] + cos * xy[:, 1]])
-
-
-def wrapped(angle_rad: Array) -> Array:
-    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
 
 
 def _place(offset_b: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from poise_core.arrays import Array, Mask
-from poise_core.navigation.worlds import MAPPED, Layout
+from poise_core.navigation.worlds import ALL_MAPPED, DRIBBLE, MAPPED, Layout
 from poise_core.policy_info import ActionScaling
 
 PERIOD_S = 0.5
@@ -49,6 +49,9 @@ class Legs:
     def action(self, command: Array) -> Array:
         """What a network answers to give this command, or the nearest in range."""
         return self.scaling.clipped((command - self.scaling.offset) / self.scaling.scale)
+
+    def shipped_policy(self, dribbles: bool) -> str:
+        return f"{self.robot}-{DRIBBLE if dribbles else ALL_MAPPED}"
 
     def plain(self, speeds: Array) -> Array:
         """The command for open, level ground."""

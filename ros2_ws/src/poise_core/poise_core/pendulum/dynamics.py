@@ -11,6 +11,7 @@ import numpy as np
 
 from poise_core.arrays import Array
 from poise_core.pendulum.rig import GRAVITY_M_S2, Rig
+from poise_core.rotation import wrapped
 
 CART_KEYS = ("mass_kg", "drag_n_s_m", "friction_n")
 LINK_KEYS = ("mass_kg", "length_m", "centre_m", "inertia_kg_m2", "damping_n_m_s")
@@ -80,10 +81,6 @@ def hanging(links: int) -> Array:
     state = np.zeros(2 * links + 2)
     state[1] = np.pi
     return state
-
-
-def wrapped(angle_rad: Array) -> Array:
-    return angle_rad - 2 * np.pi * np.round(angle_rad / (2 * np.pi))
 
 
 def difference(state: Array, target: Array) -> Array:

@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from poise_core.plant import GRAVITY_M_S2
 from poise_core.settings import Settings
 
-GRAVITY_M_S2 = 9.81
 TICK_S = 1 / 300  # of the inner loops; divides the periods of 30 and 50 Hz and a delay of 30 ms
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from poise_core.arrays import Array
 from poise_core.observation import History
+from poise_core.plant import GRAVITY_M_S2
 from poise_core.policy import Policy
 from poise_core.policy_info import ActionScaling, PolicyInfo
-from poise_core.quadcopter.airframe import GRAVITY_M_S2
 
 PERIOD_S = 1 / 30  # the slowest odometry that a policy is trained for
 ACTION_NAMES = ("thrust", "roll", "pitch")

@@ -9,7 +9,7 @@ from poise_core.biped import constants as c
 from poise_core.biped import footsteps as f
 from poise_core.biped import gait
 from poise_core.biped.kinematics import measure
-from poise_core.navigation.view import wrapped
+from poise_core.rotation import wrapped
 
 PHASES = np.linspace(0, 1, c.STEP_TICKS + 1)
 

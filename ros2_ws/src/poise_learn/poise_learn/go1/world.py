@@ -14,6 +14,7 @@ from poise_core.go1.kinematics import feet_b
 from poise_core.go1.motors import STIFFNESS_SHARE, TORQUE_LIMIT_NM, ActuatorNet, NetMotors
 from poise_core.go1.observer import Sensed
 from poise_core.go1.plant import JOINT_POSITIONS, JOINT_VELOCITIES, Go1Plant, Physics
+from poise_core.plant import GRAVITY_M_S2
 from poise_core.policy_info import Gains
 from poise_core.rotation import (
     gravity_in_body,
@@ -24,7 +25,6 @@ from poise_core.rotation import (
 )
 from poise_core.settings import Settings, Span, span_within
 
-GRAVITY_M_S2 = 9.81
 FALL_TILT_RAD = 1.0
 CONTACT_N = 1.0
 WTW_GAINS = Gains(kp=c.KP_NM_RAD, kd=c.KD_NM_S_RAD)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from poise_core.errors import InputError
 from poise_core.navigation import worlds as w
 from poise_core.navigation.walker import Legs, MakeWalkers
 from poise_core.policy_info import PolicyInfo
 from poise_core.settings import Settings, changed
-from poise_learn.env import EnvSpec
+from poise_learn.env import EnvSpec, counted
 from poise_learn.navigation.strides import Strides
 from poise_learn.navigation.tasks import RouteSettings, Task, TaskSettings, make_task
 
@@ -26,9 +25,7 @@ def envs(legs: Legs, physics: Callable[[str], MakeWalkers], strides: Strides) ->
     def build(
         s: RouteEnv | DribbleEnv, sim: str | None, count: int, seed: int
     ) -> tuple[Task, PolicyInfo]:
-        if s.task.walkers not in (count, TaskSettings().walkers):
-            raise InputError(f"task.walkers is {s.task.walkers}, but num_envs is {count}; give one")
-        settings = changed(s.task, {"walkers": count}, "num_envs")
+        settings = counted(s.task, "walkers", count)
         task = make_task(settings, legs, physics(sim) if sim else None, seed)
         return task, task.policy_info({})
 

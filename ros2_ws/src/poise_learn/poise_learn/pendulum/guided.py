@@ -23,10 +23,11 @@ from poise_core.policy_info import PolicyInfo
 from poise_core.settings import Settings
 from poise_learn.export import export_policy
 from poise_learn.networks import descend
+from poise_learn.pendulum.conditions import Conditions
 from poise_learn.pendulum.evaluate import Episodes, run_episodes
 from poise_learn.pendulum.network import Mixture
 from poise_learn.pendulum.planner import Planner
-from poise_learn.pendulum.task import PUBLISHED, Conditions, RewardShape, SwingUp
+from poise_learn.pendulum.task import PUBLISHED, RewardShape, SwingUp
 from poise_learn.pendulum.tracker import Tracker
 from poise_learn.trainer import Stateful
 

@@ -11,6 +11,7 @@ from scipy.linalg import solveh_banded
 from poise_core.arrays import Array
 from poise_core.pendulum import dynamics
 from poise_core.pendulum.rig import PERIOD_S, Rig
+from poise_core.rotation import wrapped
 
 FORCE_SHARE = 0.7  # a plan leaves the rest to feedback
 # The price of jumps, the iterations, and the integration step.
@@ -122,7 +123,7 @@ class Planner:
         errors = nodes @ self._to_vertical.T
         links = slice(1, len(self._rig.joint_names))
         errors[:, 0, links] -= np.pi
-        errors[..., links] = dynamics.wrapped(errors[..., links])
+        errors[..., links] = wrapped(errors[..., links])
         curvature = np.broadcast_to(self._weights, errors.shape).copy()
         slope = curvature * errors
         cost = (slope * errors).sum(axis=(1, 2))

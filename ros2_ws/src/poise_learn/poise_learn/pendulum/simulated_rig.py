@@ -9,7 +9,7 @@ from poise_core.pendulum.limits import Rail
 from poise_core.pendulum.plant import state_of
 from poise_core.pendulum.rig import PERIOD_S, Rig
 from poise_core.plant import Plant
-from poise_learn.pendulum.task import Conditions, Sensors
+from poise_learn.pendulum.conditions import Conditions, Sensors
 
 CONDITIONS = Conditions(delay_s=(0.005, 0.005), start_noise=0.002)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poise_core.arrays import Array
-from poise_core.quadcopter.airframe import GRAVITY_M_S2
+from poise_core.plant import GRAVITY_M_S2
 from poise_core.quadcopter.observer import ACTION
 from poise_learn.quadcopter.flight import Flight
 

@@ -13,7 +13,7 @@ import onnxruntime
 from poise_core.errors import InputError
 from poise_core.files import read_text, refuse_existing
 from poise_core.settings import YAML_LIMIT_BYTES, Settings, validate
-from poise_ros.stack import NodeSpec, Parameter, Stack, Value
+from poise_ros.stack import NodeSpec, Stack, Value, fixed
 
 ORIGIN_FILE = "poise.json"
 POLICY_FILE = "policy.onnx"
@@ -22,7 +22,7 @@ RECORDER = "recorder"
 
 def with_recorder(stack: Stack, folder: Path) -> Stack:
     refuse_existing(folder)
-    bag = Parameter(name="bag", value=str(folder), description="The bag's folder", read_only=True)
+    bag = fixed("bag", str(folder), "The bag's folder")
     factory = "poise_ros.bags.recorder:Recorder"
     return stack.with_node(
         NodeSpec(name=RECORDER, factory=factory, parameters=(bag,), own_process=True)

@@ -52,7 +52,7 @@ class DriverNode(Driver):
         odometry = Odometry(child_frame_id="base_link")
         odometry.header.frame_id = "odom"
         set_stamp(odometry, self.stamp_ns)
-        write_odometry(odometry, position, velocity)
+        write_odometry(odometry, self.plant.position, self.plant.velocity)
         self._odom.publish(odometry)
         joint_rad, joint_rad_s = position[c.JOINT_POSITIONS], velocity[c.JOINT_VELOCITIES]
         self._joints.publish(self.stamp_ns, joint_rad, velocity=joint_rad_s)

@@ -3,7 +3,16 @@
 from poise_core.biped.commander import SPEED_SPANS
 from poise_core.biped.observer import require_biped, styles_of
 from poise_core.policy import Policy
-from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Parameter, Stack, Topic
+from poise_ros.stack import (
+    DIAGNOSTICS,
+    DRIVER,
+    STEP,
+    NodeSpec,
+    Stack,
+    Topic,
+    fixed,
+    slider,
+)
 
 SERVER = "behavior_server"
 NAVIGATOR_FACTORY = "poise_ros.biped.nodes:NavigatorNode"
@@ -25,17 +34,12 @@ _SPEEDS = {"vx": "Forwards, m/s", "vy": "To the left, m/s", "yaw_rate": "To the 
 def biped_stack(policy: Policy, driver: str, sim: str) -> Stack:
     """`driver` names the subclass of `DriverNode` that brings a simulator."""
     require_biped(policy)
-    speeds = (
-        Parameter(name=name, value=0.0, span=span, description=_SPEEDS[name])
-        for name, span in SPEED_SPANS.items()
-    )
+    speeds = (slider(name, 0.0, span, _SPEEDS[name]) for name, span in SPEED_SPANS.items())
     styles = (
-        Parameter(name=name, value=0.0, span=(0, 1), description="This style's weight in the blend")
+        slider(name, 0.0, (0, 1), "This style's weight in the blend")
         for name in styles_of(policy.info)
     )
-    simulator = Parameter(
-        name="sim", value=sim, description="Its simulator", read_only=True, from_file=False
-    )
+    simulator = fixed("sim", sim, "Its simulator", from_file=False)
     nodes = (
         NodeSpec(
             name=SERVER,

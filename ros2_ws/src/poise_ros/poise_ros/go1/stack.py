@@ -4,7 +4,17 @@ from poise_core.go1.behavior import GAITS, PARAMETERS
 from poise_core.go1.observer import require_go1
 from poise_core.go1.sliders import BUILT_IN, CUSTOM, Sliders
 from poise_core.policy import Policy
-from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Parameter, Stack, Topic
+from poise_ros.stack import (
+    DIAGNOSTICS,
+    DRIVER,
+    STEP,
+    Parameter,
+    Stack,
+    Topic,
+    fixed,
+    nodes_of,
+    slider,
+)
 
 SERVER = "behavior_server"
 NAVIGATOR_FACTORY = "poise_ros.go1.navigator:NavigatorNode"
@@ -45,31 +55,19 @@ def go1_stack(policy: Policy, hardware: bool) -> Stack:
         "policy": (),
         DRIVER: _DRIVER_PARAMETERS,
     }
-    nodes = tuple(
-        NodeSpec(
-            name=name,
-            factory=f"poise_ros.go1.{name}:{name.title().replace('_', '')}Node",
-            parameters=values,
-        )
-        for name, values in parameters.items()
-    )
+    nodes = nodes_of("poise_ros.go1", parameters)
     return Stack(robot="go1", namespace="/go1", policy=policy.source, nodes=nodes, topics=TOPICS)
 
 
-def _fixed(name: str, value: bool | float | str, description: str) -> Parameter:
-    return Parameter(name=name, value=value, description=description, read_only=True)
-
-
 _DRIVER_PARAMETERS = (
-    _fixed("lcm_url", "", "Where the robot's bridge is"),
-    _fixed("shadow", False, "Run the policy, but send nothing"),
-    _fixed("guard", True, "Start the process that damps the legs if this one hangs or dies"),
-    Parameter(
-        name="state_wait",
-        value=0.004,
+    fixed("lcm_url", "", "Where the robot's bridge is"),
+    fixed("shadow", False, "Run the policy, but send nothing"),
+    fixed("guard", True, "Start the process that damps the legs if this one hangs or dies"),
+    fixed(
+        "state_wait",
+        0.004,
+        "How long a step waits for a state newer than the ones it has, s",
         span=(0.0, 0.01),
-        description="How long a step waits for a state newer than the ones it has, s",
-        read_only=True,
     ),
 )
 
@@ -85,21 +83,20 @@ def _server_parameters(sliders: Sliders, hardware: bool) -> tuple[Parameter, ...
             name="gait", value="trot", choices=(*GAITS, CUSTOM), description="Sets theta1 to theta3"
         ),
         *(
-            Parameter(
-                name=name,
-                value=sliders.defaults[name],
-                span=span,
-                description=f"{PARAMETERS[name].description}. Trained: {span[0]:g} to {span[1]:g}",
+            slider(
+                name,
+                sliders.defaults[name],
+                span,
+                f"{PARAMETERS[name].description}. Trained: {span[0]:g} to {span[1]:g}",
             )
             for name, span in sliders.spans.items()
         ),
         Parameter(name="step_in_place", value=False, description="Step even at zero speed"),
-        _fixed("behaviors_file", "", "A YAML file of further named behaviors"),
-        Parameter(
-            name="needs_operator",
-            value=hardware,
-            description="Sliders move the robot only while an operator is live",
-            read_only=True,
+        fixed("behaviors_file", "", "A YAML file of further named behaviors"),
+        fixed(
+            "needs_operator",
+            hardware,
+            "Sliders move the robot only while an operator is live",
             from_file=False,
         ),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
@@ -129,13 +129,10 @@ class Navigator(StackNode):
 
     def _publish_diagnostics(self) -> None:
         problem = self.pilot.reason or self.pilot.problem(self._now_ns)
-        status = DiagnosticStatus(
+        message = self.diagnosis(
             level=DiagnosticStatus.WARN if problem else DiagnosticStatus.OK,
-            name=self.get_fully_qualified_name(),
             message=f"{self.pilot.state}: {problem}".removesuffix(": "),
         )
-        message = DiagnosticArray(status=[status])
-        set_stamp(message, self.runtime.now_ns())
         self._diagnostics.publish(message)
 
 

@@ -3,7 +3,7 @@
 from poise_core.navigation.view import require_high_level
 from poise_core.navigation.walker import Legs
 from poise_core.policy import Policy
-from poise_ros.stack import NodeSpec, Parameter, Stack, Topic
+from poise_ros.stack import NodeSpec, Stack, Topic, fixed
 
 NAVIGATOR = "navigator"
 POLICY = "navigation_policy"
@@ -31,27 +31,20 @@ def with_navigator(stack: Stack, policy: Policy, legs: Legs, factory: str) -> St
     """`factory` names the walker's subclass of `Navigator`."""
     require_high_level(policy, legs)
     parameters = (
-        Parameter(
-            name=POLICY,
-            value=policy.source,
-            description="The high-level policy's file",
-            read_only=True,
-            from_file=False,
-            is_policy=True,
+        fixed(
+            POLICY, policy.source, "The high-level policy's file", from_file=False, is_policy=True
         ),
-        Parameter(
-            name="map_timeout",
-            value=1.0,
+        fixed(
+            "map_timeout",
+            1.0,
+            "The robot stands when its map is older than this, s",
             span=(0.1, 5.0),
-            description="The robot stands when its map is older than this, s",
-            read_only=True,
         ),
-        Parameter(
-            name="patience",
-            value=60.0,
+        fixed(
+            "patience",
+            60.0,
+            "It gives up a goal that it has got no nearer to for this long, s",
             span=(1.0, 3600.0),
-            description="It gives up a goal that it has got no nearer to for this long, s",
-            read_only=True,
         ),
     )
     # A large map takes milliseconds to read, which must not fall within a control step.

@@ -9,12 +9,12 @@ from sensor_msgs.msg import JointState
 
 from poise_core.arrays import Array
 from poise_core.errors import InputError
-from poise_core.pendulum import dynamics
 from poise_core.pendulum.controller import TIMING_NAMES
 from poise_core.pendulum.estimator import Reading
 from poise_core.pendulum.limits import Rail, StuckWatch
 from poise_core.pendulum.observer import require_fit
 from poise_core.pendulum.rig import DELAY_LIMIT_S, PERIOD_S
+from poise_core.rotation import wrapped
 from poise_core.safety import State, Timeouts
 from poise_ros.driver import Driver
 from poise_ros.messages import read_vector
@@ -149,7 +149,7 @@ class DriverNode(Driver):
         centre_m = self._rail.centre_m(reading.position)
         if self._last and (span_s := (reading.time_s - self._last.time_s).item()) > POLL_S:
             moved = reading.position - self._last.position
-            moved[:, 1:] = dynamics.wrapped(moved[:, 1:])  # zeroing may drop whole turns
+            moved[:, 1:] = wrapped(moved[:, 1:])  # zeroing may drop whole turns
             self._velocity, self._speed_m_s = moved / span_s, (centre_m - self._centre_m) / span_s
         self._last, self._centre_m = reading, centre_m
 
@@ -160,7 +160,7 @@ class DriverNode(Driver):
                 "the belt, the motor's power" if joint == "cart" else "its encoder, its bearing"
             )
             self._distrust(f"{joint} does not move under force; check {causes} and its cable")
-        tilt_rad = np.abs(dynamics.wrapped(np.cumsum(position[1:]))).max()
+        tilt_rad = np.abs(wrapped(np.cumsum(position[1:]))).max()
         if self._must_brake():
             self._reach_soft_limit(
                 f"soft rail limit: the cart was braked at {position[0]:+.2f} m and "

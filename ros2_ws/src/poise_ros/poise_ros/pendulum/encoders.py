@@ -8,6 +8,7 @@ import numpy as np
 from poise_core.arrays import Array
 from poise_core.pendulum import dynamics, wire
 from poise_core.pendulum.rig import PERIOD_S, Rig
+from poise_core.rotation import wrapped
 from poise_core.safety import Clock
 from poise_ros.pendulum.port import Port
 
@@ -87,7 +88,7 @@ class Encoders:
         if not self.is_still():
             return NOT_STILL
         if self._rest_rad is not None:
-            moved_rad = np.abs(dynamics.wrapped(self._mean_rad() - self._rest_rad))
+            moved_rad = np.abs(wrapped(self._mean_rad() - self._rest_rad))
             if moved_rad.max() > SAME_ZERO_RAD:
                 return (
                     f"joint{moved_rad.argmax() + 1} rests {moved_rad.max():.2f} rad from where it "

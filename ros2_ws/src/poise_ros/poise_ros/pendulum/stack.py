@@ -6,7 +6,15 @@ from poise_core.pendulum.observer import require_fit
 from poise_core.pendulum.rig import DELAY_LIMIT_S, Rig
 from poise_core.policy import Policy
 from poise_core.settings import parse_yaml, validate
-from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Parameter, Stack, Topic
+from poise_ros.stack import (
+    DIAGNOSTICS,
+    DRIVER,
+    STEP,
+    NodeSpec,
+    Stack,
+    Topic,
+    fixed,
+)
 
 EXCITER, LEARNER = "exciter", "learner"
 RIG_TOLERANCE = 0.05  # the guided recipe trains on errors of 4 %
@@ -60,8 +68,7 @@ def _stack(
         "rig": (rig.model_dump_json(), "What the file named by --rig holds"),
     }
     parameters = tuple(
-        Parameter(name=name, value=value, description=description, read_only=True)
-        for name, (value, description) in (values | terms).items()
+        fixed(name, value, description) for name, (value, description) in (values | terms).items()
     )
     driver = NodeSpec(
         name=DRIVER, factory=f"poise_ros.pendulum.{driver_class}", parameters=parameters

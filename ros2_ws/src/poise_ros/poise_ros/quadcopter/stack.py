@@ -4,7 +4,17 @@ from poise_core.policy import Policy
 from poise_core.quadcopter.autopilot import DIALECTS, PX4
 from poise_core.quadcopter.fence import Fence
 from poise_core.quadcopter.observer import require_quadcopter
-from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Parameter, Stack, Topic
+from poise_ros.stack import (
+    DIAGNOSTICS,
+    DRIVER,
+    STEP,
+    Parameter,
+    Stack,
+    Topic,
+    fixed,
+    nodes_of,
+    slider,
+)
 
 SERVER = "goal_server"
 COMMAND = "attitude_command"
@@ -25,34 +35,13 @@ TOPICS = (
     ),
     DIAGNOSTICS,
 )
-AUTOPILOT = Parameter(
-    name="autopilot",
-    value=PX4.name,
-    choices=tuple(DIALECTS),
-    description="The firmware behind MAVROS",
-    read_only=True,
-)
-
-
-def number(
-    name: str, value: float, span: tuple[float, float], description: str, **more: bool
-) -> Parameter:
-    return Parameter.model_validate(
-        {"name": name, "value": value, "span": span, "description": description, **more}
-    )
+AUTOPILOT = fixed("autopilot", PX4.name, "The firmware behind MAVROS", choices=tuple(DIALECTS))
 
 
 def quadcopter_stack(policy: Policy) -> Stack:
     require_quadcopter(policy)
     parameters = {SERVER: _SERVER_PARAMETERS, "policy": (), DRIVER: _driver_parameters(policy)}
-    nodes = tuple(
-        NodeSpec(
-            name=name,
-            factory=f"poise_ros.quadcopter.{name}:{name.title().replace('_', '')}Node",
-            parameters=values,
-        )
-        for name, values in parameters.items()
-    )
+    nodes = nodes_of("poise_ros.quadcopter", parameters)
     return Stack(
         robot="quadcopter",
         namespace="/quadcopter",
@@ -72,8 +61,8 @@ _SERVER_PARAMETERS = (
     Parameter(name="east", value=0.0, description="The goal, from home, m", from_file=False),
     Parameter(name="north", value=0.0, description="The goal, from home, m", from_file=False),
     Parameter(name="height", value=1.0, description="The goal, above home, m"),
-    number("speed", 1.0, (0.2, 2.0), "At which the goal moves, m/s"),
-    number("arrival_radius", 0.15, (0.05, 2.0), "Within which a waypoint's wait begins, m"),
+    slider("speed", 1.0, (0.2, 2.0), "At which the goal moves, m/s"),
+    slider("arrival_radius", 0.15, (0.05, 2.0), "Within which a waypoint's wait begins, m"),
     Parameter(name="waypoints", value="", description="A CSV file of east, north, height, wait"),
 )
 
@@ -90,14 +79,8 @@ def _driver_parameters(policy: Policy) -> tuple[Parameter, ...]:
         ("max_delay", max_delay_s, (0.0, 1e9), "Of odometry, to arm, s"),
     )
     return (
-        Parameter(
-            name="mavros",
-            value="",
-            description="The namespace of MAVROS",
-            read_only=True,
-            from_file=False,
-        ),
+        fixed("mavros", "", "The namespace of MAVROS", from_file=False),
         AUTOPILOT,
-        number("hover_thrust", 0.0, (0.0, 0.9), "0: the autopilot's own figure", read_only=True),
-        *(number(*limit, read_only=True) for limit in limits),
+        fixed("hover_thrust", 0.0, "0: the autopilot's own figure", span=(0.0, 0.9)),
+        *(fixed(name, value, meaning, span=span) for name, value, span, meaning in limits),
     )

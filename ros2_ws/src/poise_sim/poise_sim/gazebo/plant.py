@@ -9,12 +9,12 @@ import numpy as np
 
 from poise_core.arrays import Array
 from poise_core.errors import InputError, PoiseError
+from poise_core.plant import GRAVITY_M_S2
 from poise_sim.compiled import compiled
 from poise_sim.description import Robot
 from poise_sim.gazebo.channel import Channel, Kind
 from poise_sim.sdf import Place, state_joints, to_sdf, world_sdf
 
-GRAVITY_M_S2 = 9.81
 MOST_COPIES = 16_384
 # Copies stand apart, and the 16 of any four by four square cannot touch even if they meet.
 _SPACING_M = 50.0

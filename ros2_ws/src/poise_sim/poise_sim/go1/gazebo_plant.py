@@ -10,7 +10,8 @@ from poise_core.arrays import Array, Mask
 from poise_core.go1.constants import JOINT_EFFORT_NM
 from poise_core.go1.motors import DRAG_NM_S_RAD
 from poise_core.go1.plant import JOINT_VELOCITIES, Physics
-from poise_sim.gazebo.plant import GRAVITY_M_S2, Connect, GazeboPlant
+from poise_core.plant import GRAVITY_M_S2
+from poise_sim.gazebo.plant import Connect, GazeboPlant
 from poise_sim.go1 import contacts
 from poise_sim.go1.description import GO1
 

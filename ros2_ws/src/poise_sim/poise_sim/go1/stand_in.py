@@ -21,6 +21,7 @@ from poise_core.go1.motors import (
 from poise_core.go1.plant import JOINT_POSITIONS, JOINT_VELOCITIES, Go1Plant
 from poise_core.navigation.walker import SCENERY_PERIOD_S, Scenery
 from poise_core.navigation.worlds import Layout
+from poise_core.plant import GRAVITY_M_S2
 from poise_core.rotation import matrix_from_quaternion
 from poise_sim.navigation.scene import SCENE_CHANNEL, Scene
 
@@ -116,7 +117,7 @@ class StandIn:
             math.asin(min(max(2 * (w * y - z * x), -1), 1)),
             math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
         )
-        force_w = (velocity[:3] - self._velocity_w_m_s) / TICK_S + (0, 0, 9.81)
+        force_w = (velocity[:3] - self._velocity_w_m_s) / TICK_S + (0, 0, GRAVITY_M_S2)
         drag_nm = self.strength * DRAG_NM_S_RAD * velocity[JOINT_VELOCITIES]  # as a Go1 reports it
         exact = (
             position[JOINT_POSITIONS][_JOINT_MAP],

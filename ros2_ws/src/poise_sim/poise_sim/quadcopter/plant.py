@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from poise_core.arrays import Array
-from poise_core.quadcopter.airframe import GRAVITY_M_S2, TICK_S, Airframe
+from poise_core.plant import GRAVITY_M_S2
+from poise_core.quadcopter.airframe import TICK_S, Airframe
 from poise_sim.compiled import compiled
 from poise_sim.quadcopter.rotors import Model, Rotors, by_axis, product, push
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from poise_core.arrays import Array
-from poise_core.quadcopter.airframe import GRAVITY_M_S2, TICK_S
+from poise_core.plant import GRAVITY_M_S2
+from poise_core.quadcopter.airframe import TICK_S
 from poise_core.quadcopter.autopilot import (
     PX4,
     THRUST_IS_THRUST,

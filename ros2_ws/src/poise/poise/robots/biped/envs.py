@@ -5,13 +5,12 @@ from functools import partial
 from poise.robots.biped.navigation import shipped_walkers
 from poise.robots.biped.plants import make_plant
 from poise_core.biped.legs import BIPED_LEGS
-from poise_core.errors import InputError
 from poise_core.policy_info import PolicyInfo
-from poise_core.settings import Settings, changed
+from poise_core.settings import Settings
 from poise_learn.biped.layout import policy_info
 from poise_learn.biped.strides import STRIDES
 from poise_learn.biped.task import BipedTask, TaskSettings
-from poise_learn.env import EnvSpec
+from poise_learn.env import EnvSpec, counted
 from poise_learn.navigation.envs import envs
 
 
@@ -20,9 +19,7 @@ class WalkSettings(Settings):
 
 
 def _walk(s: WalkSettings, sim: str | None, count: int, seed: int) -> tuple[BipedTask, PolicyInfo]:
-    if s.task.robots not in (count, TaskSettings().robots):
-        raise InputError(f"task.robots is {s.task.robots}, but num_envs is {count}; give one")
-    settings = changed(s.task, {"robots": count}, "num_envs")
+    settings = counted(s.task, "robots", count)
     return BipedTask(settings, partial(make_plant, sim), seed), policy_info()
 
 

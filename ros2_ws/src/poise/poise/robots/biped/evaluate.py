@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rich.box import SIMPLE
 from rich.table import Table
 
 from poise.navigation.evaluate import tables as navigation_tables
 from poise.robots.biped import navigation
 from poise.robots.biped.plants import make_plant
+from poise.tables import table
 from poise_core.biped.observer import require_biped
 from poise_core.navigation.view import is_high_level
 from poise_core.policy import Policy
@@ -46,19 +46,18 @@ def tables(scores: dict[str, Any]) -> Iterator[Table]:
     title = f"{scores['episodes']} walks of {scores['episode_s']:g} s with random turns"
     yield _walks(title, {"plain": scores})
     if shares := scores.get("push_survival"):
-        table = _table(f"Survives {scores['push_n']:g} N for {PUSH_S:g} s", *shares)
-        table.add_row(*(f"{share:.0%}" for share in shares.values()))
-        yield table
+        row = (f"{share:.0%}" for share in shares.values())
+        yield table(f"Survives {scores['push_n']:g} N for {PUSH_S:g} s", shares, [row])
     if "styles" in scores:
         yield _walks("Styles", scores["styles"])
 
 
-def _walks(title: str, rows: dict[str, dict[str, float]]) -> Table:
-    table = _table(title, "", *(label for label, _ in _MEASURES.values()))
-    for name, row in rows.items():
-        table.add_row(name, *(format(row[key], style) for key, (_, style) in _MEASURES.items()))
-    return table
-
-
-def _table(title: str, *columns: str) -> Table:
-    return Table(*columns, title=title, title_justify="left", box=SIMPLE)
+def _walks(title: str, walks: dict[str, dict[str, float]]) -> Table:
+    rows = (
+        [
+            name.replace("_", " "),
+            *(format(walk[key], style) for key, (_, style) in _MEASURES.items()),
+        ]
+        for name, walk in walks.items()
+    )
+    return table(title, ["", *(label for label, _ in _MEASURES.values())], rows)

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import Field
 
 from poise.navigation import evaluate as scoring
+from poise.navigation import require_scenery
 from poise.robots.biped.plants import make_scene
 from poise_core.biped.legs import BIPED_LEGS
 from poise_core.biped.observer import require_biped
 from poise_core.biped.plant import Rate
-from poise_core.errors import InputError
 from poise_core.navigation.walker import MakeWalkers
 from poise_core.policy import Policy
 from poise_core.settings import Settings, configured
@@ -24,8 +24,7 @@ class WalkerConditions(Settings):
 
 
 def walkers(sim: str | None, conditions: WalkerConditions) -> MakeWalkers:
-    if sim not in (None, "mujoco"):
-        raise InputError(f"the navigation worlds are not built in {sim}; give --sim mujoco")
+    require_scenery(sim)
     low_level = Policy.load(conditions.low_level)
     require_biped(low_level)
     return partial(BipedWalkers, low_level, partial(make_scene, conditions.rate_hz))

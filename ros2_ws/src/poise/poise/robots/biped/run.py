@@ -4,6 +4,7 @@ import argparse
 
 from poise.commands.run import shows_window
 from poise.navigation.stack import add_options, with_navigation
+from poise.stand_ins import private_url
 from poise.viewer import start_viewer
 from poise_core.biped.legs import BIPED_LEGS
 from poise_core.errors import InputError
@@ -29,8 +30,6 @@ def connect(args: argparse.Namespace, stack: Stack, children: Children) -> Stack
     if not args.sim:
         raise InputError("the biped exists only in simulation; give --sim mujoco or --sim gazebo")
     if args.world:
-        from poise.robots.go1.stand_in import private_url
-
         stack = stack.with_values({"lcm_url": private_url()})
     if shows_window(args):
         start_viewer(children, f"{_HERE}.viewer", stack.model_dump_json())

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from poise.navigation.stack import SENSOR, layout_of
+from poise.navigation.stack import layout_of, sensor_values
 from poise.viewer import show
 from poise_core.biped.constants import JOINT_POSITIONS
 from poise_core.go1.link import drain, open_lcm
@@ -22,7 +22,7 @@ def main(stack: Stack) -> None:
     heard: dict[str, Any] = {}
     topics = ["odom", "joint_states", "footsteps"]
     runtime.nodes[listener.name].subscribe_together(topics, lambda *m: heard.update(state=m))
-    sensor = next((node.values for node in stack.nodes if node.name == SENSOR), None)
+    sensor = sensor_values(stack)
     layout, link = (layout_of(sensor), open_lcm(sensor["lcm_url"])) if sensor else (None, None)
     if link:
         link.subscribe(SCENE_CHANNEL, heard.__setitem__).set_queue_capacity(0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from poise.navigation import bags as navigation
 from poise.recording import Recording
-from poise.reporting.panels import Panel, Signal, value
+from poise.reporting.panels import Panel, Signal, value, while_active
 from poise_core.arrays import Array
 from poise_core.go1 import controller
 from poise_core.go1.behavior import NAMES, Envelope
@@ -100,7 +100,9 @@ def panels(_: Recording) -> Iterator[Panel]:
     for leg in LEGS:
         joints = {name.split("_")[1]: name for name in JOINT_NAMES if name.startswith(leg)}
         angles = {part: value("joint_states", name) for part, name in joints.items()}
-        targets = {part: _target_rad(name) for part, name in joints.items()}
+        targets = {
+            part: while_active(value("joint_command", name)) for part, name in joints.items()
+        }
         yield Panel("Joints", f"{leg} angles, rad", angles, targets)
     torques = {leg: _largest_torque_nm(leg) for leg in LEGS}
     yield Panel("Joints", "Largest torque in each leg, N m", torques)
@@ -124,12 +126,7 @@ def _scheduled(leg: str) -> Signal:
         phase = np.array([[step.value("gait_phase", leg)]])
         return float(in_stance(phase, step.vector("behavior", NAMES))[0, 0])
 
-    return lambda step: signal(step) if step.active_steps else math.nan
-
-
-def _target_rad(joint: str) -> Signal:
-    """The policy also answers while it is not in charge, and those targets go nowhere."""
-    return lambda step: step.value("joint_command", joint) if step.active_steps else math.nan
+    return while_active(signal)
 
 
 def _largest_torque_nm(leg: str) -> Signal:

@@ -4,12 +4,11 @@ from functools import partial
 
 from poise.robots.go1.navigation import shipped_walkers
 from poise.robots.go1.plants import make_plant
-from poise_core.errors import InputError
 from poise_core.go1.constants import HISTORY_FRAMES
 from poise_core.go1.legs import GO1_LEGS
 from poise_core.policy_info import PolicyInfo
-from poise_core.settings import Settings, changed
-from poise_learn.env import EnvSpec
+from poise_core.settings import Settings
+from poise_learn.env import EnvSpec, counted
 from poise_learn.go1.task import Go1Task, TaskSettings
 from poise_learn.navigation.envs import envs
 from poise_learn.navigation.strides import Strides
@@ -20,9 +19,7 @@ class WalkSettings(Settings):
 
 
 def _walk(s: WalkSettings, sim: str | None, count: int, seed: int) -> tuple[Go1Task, PolicyInfo]:
-    if s.task.robots not in (count, TaskSettings().robots):
-        raise InputError(f"task.robots is {s.task.robots}, but num_envs is {count}; give one")
-    settings = changed(s.task, {"robots": count}, "num_envs")
+    settings = counted(s.task, "robots", count)
     task = Go1Task(settings, partial(make_plant, sim), seed, HISTORY_FRAMES)
     return task, task.policy_info({})
 

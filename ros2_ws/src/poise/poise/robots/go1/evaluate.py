@@ -1,17 +1,17 @@
 """`poise eval` for the Go1."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from rich.box import SIMPLE
 from rich.table import Table
 
 from poise.navigation.evaluate import tables as navigation_tables
 from poise.robots.go1 import navigation
 from poise.robots.go1.plants import make_plant
+from poise.tables import table
 from poise_core.go1.behavior import GAITS
 from poise_core.go1.observer import require_go1
 from poise_core.navigation.view import is_high_level
@@ -53,7 +53,7 @@ def tables(scores: dict[str, Any]) -> Iterator[Table]:
     if "tasks" in scores:
         yield from navigation_tables(scores)
         return
-    yield _table(
+    yield table(
         f"Tracking, {scores['episodes']} episodes",
         ["", *GAITS],
         (
@@ -63,7 +63,7 @@ def tables(scores: dict[str, Any]) -> Iterator[Table]:
     )
     if "region" not in scores:
         return
-    yield _table("Trot", ["", ""], _trot_rows(scores))
+    yield table("Trot", ["", ""], _trot_rows(scores))
     cells = {(c["gait"], c["vx"], c["yaw_rate"]): c for c in scores["region"]}
     speeds = [f"{vx:g} m/s" for vx in feats.SPEEDS]
 
@@ -71,17 +71,17 @@ def tables(scores: dict[str, Any]) -> Iterator[Table]:
         return [_cell(cells.get((gait, vx, yaw_rate), {}).get(name), style) for vx in feats.SPEEDS]
 
     turns = dict.fromkeys(sorted((list(GAITS).index(g), g, yaw) for g, _, yaw in cells))
-    yield _table(
+    yield table(
         "Share that holds a speed and yaw rate",
         ["", *speeds],
         ([f"{gait}, {yaw:g} rad/s", *row(gait, yaw, "held", ".0%")] for _, gait, yaw in turns),
     )
-    yield _table(
+    yield table(
         "Positive mechanical power, W",
         ["", *speeds],
         ([gait, *row(gait, 0.0, "power", ".0f")] for gait in GAITS),
     )
-    yield _table(
+    yield table(
         "Robustness, mean of the gaits",
         ["", "Falls in 20 s", "Roughness, rad", "Speed error, m/s"],
         (
@@ -112,10 +112,3 @@ def _trot_rows(scores: dict[str, Any]) -> Iterator[list[str]]:
 
 def _cell(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
-
-
-def _table(title: str, columns: list[str], rows: Iterable[list[str]]) -> Table:
-    table = Table(*columns, title=title, title_justify="left", box=SIMPLE, show_header=any(columns))
-    for row in rows:
-        table.add_row(*row)
-    return table

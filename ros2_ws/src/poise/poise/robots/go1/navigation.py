@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from poise.navigation import evaluate as scoring
-from poise.robots.go1.plants import make_scene, require_scenery
+from poise.navigation import require_scenery
+from poise.robots.go1.plants import make_scene
 from poise_core.go1.legs import GO1_LEGS
 from poise_core.go1.observer import require_go1
 from poise_core.navigation.walker import MakeWalkers

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from poise.navigation import require_scenery
 from poise_core.arrays import Array
-from poise_core.errors import InputError, unknown
+from poise_core.errors import unknown
 from poise_core.go1.plant import Go1Plant
 from poise_core.navigation.walker import Scenery
 
@@ -35,8 +36,3 @@ def make_scene(
     slots = 0 if ball else SLOTS
     plant = Go1MujocoPlant(count, timestep_s, threads, slots=slots, ball=ball)
     return plant, MujocoScenery(plant, slots, ball)
-
-
-def require_scenery(sim: str | None) -> None:
-    if sim not in (None, "mujoco"):
-        raise InputError(f"the navigation worlds are not built in {sim}; give --sim mujoco")

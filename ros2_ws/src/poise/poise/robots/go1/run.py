@@ -1,11 +1,11 @@
 """`poise run go1`."""
 
 import argparse
-import importlib.util
 from pathlib import Path
 
 from poise.commands.run import shows_window
 from poise.navigation.stack import add_options, with_navigation, world_words
+from poise.stand_ins import private_url, require_mujoco
 from poise.viewer import start_viewer
 from poise_core.errors import InputError
 from poise_core.go1.legs import GO1_LEGS
@@ -49,12 +49,9 @@ def connect(args: argparse.Namespace, stack: Stack, children: Children) -> Stack
 
 
 def _start_stand_in(args: argparse.Namespace, world: list[str], children: Children) -> str:
-    from poise.robots.go1.stand_in import private_url
-
     url = private_url()
     local_address(url)
-    if not importlib.util.find_spec("mujoco"):
-        raise ModuleNotFoundError(name="mujoco")
+    require_mujoco()
     words = [f"--lcm-url={url}", f"--sim={args.sim}", *world]
     words += [f"--actuator={args.actuator}"] if args.actuator else []
     children.start("the stand-in Go1", "poise.robots.go1.stand_in", *words)

@@ -1,30 +1,20 @@
 """Runs the stand-in Go1 in real time: `python -m poise.robots.go1.stand_in --lcm-url URL`."""
 
 import argparse
-import gc
-import socket
-import time
 from pathlib import Path
 from typing import Any
 
 from poise.navigation.stack import add_world_options, layout_of
 from poise.robots.go1.plants import make_plant, make_scene
+from poise.stand_ins import ticks
 from poise_core.errors import InputError
 from poise_core.go1.link import ROBOT_URL, open_lcm, parse_url
 from poise_core.go1.motors import ActuatorNet
 from poise_core.navigation.worlds import Layout
-from poise_ros.children import announce_ready, child_main
+from poise_ros.children import child_main
 from poise_sim.go1.stand_in import TICK_S, StandIn
 
-STAND_IN_GROUP = "239.255.76.68"
 LONGEST_CATCH_UP_S = 0.02  # beyond it the world pauses, as it has had no commands meanwhile
-
-
-def private_url() -> str:
-    """A channel on this host that no robot and no other stand-in uses."""
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"udpm://{STAND_IN_GROUP}:{probe.getsockname()[1]}?ttl=0"
 
 
 def make_stand_in(
@@ -42,15 +32,9 @@ def serve(url: str, simulator: str, actuator: Path | None, layout: Layout | None
         raise InputError(f"a real Go1 could hear {url}; give the stand-in ttl=0 and another port")
     net = ActuatorNet.load(actuator) if actuator else None
     robot = make_stand_in(simulator, open_lcm(url), net, layout)
-    gc.freeze()
-    announce_ready()
-    due_at = time.monotonic()
-    while True:
+    for _ in ticks(TICK_S, LONGEST_CATCH_UP_S):
         robot.step()
         robot.publish()
-        now = time.monotonic()
-        due_at = max(due_at + TICK_S, now - LONGEST_CATCH_UP_S)
-        time.sleep(max(due_at - now, 0))
 
 
 def main() -> None:

@@ -1,20 +1,20 @@
 """The pendulum's part of `poise replay`, `poise report` and `poise identify`."""
 
 import itertools
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from poise.recording import Recording
-from poise.reporting.panels import Panel, Signal, value
+from poise.reporting.panels import Panel, Signal, value, while_active
 from poise_core.errors import InputError
-from poise_core.pendulum import controller, dynamics
+from poise_core.pendulum import controller
 from poise_core.pendulum.controller import TIMING_NAMES
 from poise_core.pendulum.estimator import Reading
 from poise_core.pendulum.observer import rig_of
 from poise_core.pendulum.rig import JOINT_NAMES, Rig
 from poise_core.policy import Policy
+from poise_core.rotation import wrapped
 from poise_ros.bags.replay import Vector
 from poise_ros.bags.steps import Step
 from poise_ros.pendulum.stack import parse_rig
@@ -72,17 +72,17 @@ def panels(_: Recording) -> Iterator[Panel]:
     yield Panel("Motion", "Joint rates, rad/s", rates)
     yield Panel("Motion", "Force on the cart, N", {"force": value("timing", "force_n")})
     yield Panel("Estimator", "From sample to force, ms", {"delay": _delay_ms})
-    yield Panel("Estimator", "The drive's strength", {"gain": _while_active("gain")})
-    yield Panel("Estimator", "Cart friction, N", {"friction": _while_active("friction_n")})
+    yield Panel("Estimator", "The drive's strength", {"gain": _estimated("gain")})
+    yield Panel("Estimator", "Cart friction, N", {"friction": _estimated("friction_n")})
     for key in ("mass_kg", "length_m", "centre_m"):
-        errors = {f"link {i}": _while_active(f"links.{i - 1}.{key}") for i in links}
+        errors = {f"link {i}": _estimated(f"links.{i - 1}.{key}") for i in links}
         yield Panel("Estimator", f"Error of {key}, as a share of the policy's", errors)
 
 
 def _tilt_rad(link: int) -> Signal:
     def signal(step: Step) -> float:
         angles = [step.value("joint_states", name) for name in JOINT_NAMES[1 : link + 1]]
-        return float(np.abs(dynamics.wrapped(np.sum(angles))))
+        return float(np.abs(wrapped(np.sum(angles))))
 
     return signal
 
@@ -91,5 +91,5 @@ def _delay_ms(step: Step) -> float:
     return 1e3 * step.value("timing", "delay_s")
 
 
-def _while_active(name: str) -> Signal:
-    return lambda step: step.value("estimate", name) if step.active_steps else math.nan
+def _estimated(name: str) -> Signal:
+    return while_active(value("estimate", name))

@@ -9,7 +9,8 @@ from poise_core.pendulum.rig import RigOrFile, load_rig
 from poise_core.policy_info import PolicyInfo
 from poise_core.settings import Settings
 from poise_learn.env import EnvSpec
-from poise_learn.pendulum.task import PUBLISHED, Conditions, RewardShape, SwingUp
+from poise_learn.pendulum.conditions import Conditions
+from poise_learn.pendulum.task import PUBLISHED, RewardShape, SwingUp
 
 
 class SwingUpSettings(Settings):

@@ -14,8 +14,9 @@ from poise_core.pendulum.plant import VariablePlant
 from poise_core.pendulum.rig import PERIOD_S, RigOrFile
 from poise_core.policy import Policy
 from poise_core.settings import changed, configured
+from poise_learn.pendulum.conditions import Conditions
 from poise_learn.pendulum.evaluate import run_episodes, summary
-from poise_learn.pendulum.task import EPISODE_STEPS, Conditions, SwingUp
+from poise_learn.pendulum.task import EPISODE_STEPS, SwingUp
 
 SETTLING_S = 1.0
 AFTER_STEPS = 130  # a balance that has settled lasts, so the limits' episodes end early

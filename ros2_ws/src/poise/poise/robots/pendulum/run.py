@@ -1,12 +1,12 @@
 """`poise run pendulum`."""
 
 import argparse
-import importlib.util
 import json
 from pathlib import Path
 
 from poise.commands.run import shows_window
 from poise.robots.pendulum import doctor
+from poise.stand_ins import require_mujoco
 from poise.viewer import start_viewer
 from poise_core.errors import InputError
 from poise_core.pendulum.observer import rig_of
@@ -49,8 +49,7 @@ def connect(args: argparse.Namespace, stack: Stack, children: Children) -> Stack
 
 
 def _start_stand_in(args: argparse.Namespace, stack: Stack, children: Children) -> tuple[str, str]:
-    if not importlib.util.find_spec("mujoco"):
-        raise ModuleNotFoundError(name="mujoco")
+    require_mujoco()
     rig = parse_rig(stack.node(DRIVER).values["rig"])
     settings = configured(Simulation(rig=rig), None, args.stand_in).model_dump(mode="json")
     words = [f"--sim={args.sim}", *(f"--set={k}={json.dumps(v)}" for k, v in settings.items())]

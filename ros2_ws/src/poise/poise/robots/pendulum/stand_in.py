@@ -1,20 +1,19 @@
 """Runs the stand-in rig in real time: `python -m poise.robots.pendulum.stand_in`."""
 
 import argparse
-import gc
 import os
 import signal
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from poise.robots.pendulum.plants import make_plant
+from poise.stand_ins import ticks
 from poise_core.pendulum.rig import load_rig
 from poise_core.settings import configured
-from poise_ros.children import READY_FD, announce_ready, child_main
+from poise_ros.children import READY_FD, child_main
 from poise_sim.pendulum.stand_in import TICK_S, TRUTH_FILE, Simulation, StandIn
 
 LONGEST_CATCH_UP_S = 0.05
@@ -24,19 +23,13 @@ def serve(simulator: str, settings: Simulation, folder: Path) -> None:
     plant = make_plant(simulator, settings.rig, 1, TICK_S, end_stops=True)
     truth = np.memmap(folder / TRUTH_FILE, float, "w+", shape=1 + plant.position.size)
     with closing(StandIn(plant, settings, folder)) as rig:
-        gc.freeze()
         if READY_FD not in os.environ:
             print(
                 f"--port {rig.drive_cable.path} --encoder-port {rig.encoder_cable.path}", flush=True
             )
-        announce_ready(str(folder))
-        due_at = time.monotonic()
-        while True:
-            rig.step(behind=due_at + TICK_S < time.monotonic())
+        for behind in ticks(TICK_S, LONGEST_CATCH_UP_S, str(folder)):
+            rig.step(behind)
             truth[:-1], truth[-1] = plant.position[0], rig.force_n
-            now = time.monotonic()
-            due_at = max(due_at + TICK_S, now - LONGEST_CATCH_UP_S)
-            time.sleep(max(due_at - now, 0))
 
 
 def main() -> None:

@@ -45,8 +45,8 @@ def _on_rig(
     settings: ModelFreeSettings | SelfTuningSettings, args: argparse.Namespace, seed: int
 ) -> Iterator[Trainer]:
     from poise_ros.discovery import limit_discovery
+    from poise_ros.pendulum.real_rig import RealRig
     from poise_ros.pendulum.stack import training_stack
-    from poise_ros.pendulum.training import RealRig
     from poise_ros.process import sole_driver
 
     ports = named_ports(args)

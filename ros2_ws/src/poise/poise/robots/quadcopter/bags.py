@@ -1,12 +1,11 @@
 """The quadcopter's part of `poise replay` and `poise report`."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from poise.recording import Recording
-from poise.reporting.panels import Panel, Signal, value
+from poise.reporting.panels import Panel, Signal, value, while_active
 from poise_core.policy import Policy
 from poise_core.quadcopter import controller
 from poise_core.quadcopter.controller import FLIGHT_NAMES, GOAL_NAMES, PUSH_NAMES
@@ -44,20 +43,16 @@ class Controller:
 
 def panels(_: Recording) -> Iterator[Panel]:
     for title, axis in zip(("East", "North", "Up"), GOAL_NAMES, strict=True):
-        goal = {axis: _in_charge(value("goal", axis))}
+        goal = {axis: while_active(value("goal", axis))}
         yield Panel("Goal and position", f"{title}, m", {axis: _position_m(axis)}, goal)
     yield Panel("Goal and position", "Speed, m/s", {"speed": _speed_m_s})
-    thrust = {"thrust": _in_charge(value(COMMAND, "thrust"))}
+    thrust = {"thrust": while_active(value(COMMAND, "thrust"))}
     yield Panel("Commands", "Thrust, 0 to 1", thrust, {"hover": value("flight", "hover_thrust")})
     for index, name in enumerate(("roll", "pitch")):
-        wanted = {name: _in_charge(value(COMMAND, name))}
+        wanted = {name: while_active(value(COMMAND, name))}
         yield Panel("Commands", f"{name.title()}, rad", {name: _angle_rad(index)}, wanted)
-    push = {axis: _in_charge(value("push", f"slow_{axis}")) for axis in GOAL_NAMES}
+    push = {axis: while_active(value("push", f"slow_{axis}")) for axis in GOAL_NAMES}
     yield Panel("Commands", "Push of payload, wind and thrust error, m/s²", push)
-
-
-def _in_charge(signal: Signal) -> Signal:
-    return lambda step: signal(step) if step.active_steps else math.nan
 
 
 def _position_m(axis: str) -> Signal:

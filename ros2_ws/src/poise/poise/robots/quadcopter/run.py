@@ -9,20 +9,20 @@ from poise.viewer import start_viewer
 from poise_core.errors import InputError
 from poise_core.policy import Policy
 from poise_ros.children import Children
-from poise_ros.quadcopter.stack import AUTOPILOT, number, quadcopter_stack
-from poise_ros.stack import DRIVER, NodeSpec, Parameter, Stack
+from poise_ros.quadcopter.stack import AUTOPILOT, quadcopter_stack
+from poise_ros.stack import DRIVER, NodeSpec, Parameter, Stack, fixed, slider
 
 _HERE = "poise.robots.quadcopter"
 _STAND_IN_PARAMETERS = (
     AUTOPILOT,
-    number("payload", 0.0, (0.0, 1.0), "At the centre of mass, kg"),
-    number("wind_east", 0.0, (-10.0, 10.0), "Toward the east, m/s"),
-    number("wind_north", 0.0, (-10.0, 10.0), "Toward the north, m/s"),
-    number("battery", 1.0, (0.0, 1.0), "The charge that is reported"),
-    number("odometry_rate", 30.0, (0.0, 100.0), "Hz; 0 stops it"),
+    slider("payload", 0.0, (0.0, 1.0), "At the centre of mass, kg"),
+    slider("wind_east", 0.0, (-10.0, 10.0), "Toward the east, m/s"),
+    slider("wind_north", 0.0, (-10.0, 10.0), "Toward the north, m/s"),
+    slider("battery", 1.0, (0.0, 1.0), "The charge that is reported"),
+    slider("odometry_rate", 30.0, (0.0, 100.0), "Hz; 0 stops it"),
     Parameter(name="pilot_mode", value="", description="Change the mode as a pilot would"),
-    number("heading", 0.0, (-math.tau, math.tau), "From east to north, rad", read_only=True),
-    number("start_height", 0.0, (0.0, 100.0), "Above 0 it starts in a hover, m", read_only=True),
+    fixed("heading", 0.0, "From east to north, rad", span=(-math.tau, math.tau)),
+    fixed("start_height", 0.0, "Above 0 it starts in a hover, m", span=(0.0, 100.0)),
 )
 
 
@@ -66,7 +66,7 @@ def mavros_namespace(stack: Stack, given: str | None) -> str:
 
 
 def with_stand_in(stack: Stack, sim: str, through_mavros: bool) -> Stack:
-    simulator = Parameter(name="sim", value=sim, description="Its simulator", read_only=True)
+    simulator = fixed("sim", sim, "Its simulator")
     stand_in = NodeSpec(
         name="stand_in",
         factory=f"{_HERE}.stand_in:StandInNode",
