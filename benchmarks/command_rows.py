@@ -29,18 +29,22 @@ from slider import SLIDERS, slider_to_motors
 from poise.cli import COMMANDS
 
 SEED = random.randrange(100, 900_000)
-RUN_S = 20
+RUN_S = 10
 ROBOTS = {"go1": ["--set=vx=0.5"], "pendulum": [], "quadcopter": [], "biped": ["--set=vx=0.5"]}
 # The setting that gives a task's size, and its usual value.
 TRAINING = {
-    "biped": ("samples", 400_000),
-    "go1": ("samples", 400_000),
-    "go1-navigate": ("samples", 100_000),
-    "pendulum": ("rounds", 4),
-    "quadcopter": ("samples", 36_000_000),
-    "quadcopter-linear": ("episodes", 300),
+    "biped": ("samples", 150_000),
+    "go1": ("samples", 150_000),
+    "go1-navigate": ("samples", 50_000),
+    "pendulum": ("rounds", 1),
+    "quadcopter": ("samples", 6_000_000),
+    "quadcopter-linear": ("episodes", 100),
 }
+# The Go1's stages then have the shares that they have in a whole run.
+SCALING = {"go1": ["--set=gentle_samples=0"], "biped": [], "quadcopter": []}
+SCALING_SIZE = 3
 EVALUATION = {
+    "biped": ("episodes", 20),
     "pendulum": ("episodes", 100),
     "quadcopter": ("flights", 1000),
     "quadcopter-linear": ("flights", 1000),
@@ -115,26 +119,34 @@ def report_run(folder: Path, size: float) -> Figure:
     return poise("report", trained("quadcopter-linear", folder, size)[0]).figure
 
 
+@cache
+def samples_a_second(task: str, cores: int, ranks: bool, folder: Path, size: float) -> float:
+    out = folder / f"{task}-{ranks}-{cores}.run"
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    words = [*torchrun, f"--nproc-per-node={cores}"] * ranks
+    words += ["-m", "poise", "train", task, f"--out={out}", f"--seed={SEED}", *SCALING[task]]
+    if (done := python(*words, sized(TRAINING[task], SCALING_SIZE * size), cores=cores)).returncode:
+        raise last_words(done)
+    spent = json.loads((out / "curves.jsonl").read_text().splitlines()[-1])
+    return spent["samples"] / spent["seconds"]
+
+
 def two_cores(task: str, ranks: bool, folder: Path, size: float) -> Figure:
     if len(os.sched_getaffinity(0)) < 2:
         raise SkippedError("needs two cores")
+    one = Figure(samples_a_second(task, 1, False, folder, size), "samples/s", "Poise on one core")
+    return Figure(samples_a_second(task, 2, ranks, folder, size), "samples/s", peer=one)
 
-    def samples_a_second(cores: int, *launcher: str) -> float:
-        out = folder / f"{task}-{ranks}-{cores}.run"
-        words = ["train", task, f"--out={out}", f"--seed={SEED}", sized(TRAINING[task], size)]
-        if (done := python(*launcher, "poise", *words, cores=cores)).returncode:
-            raise last_words(done)
-        spent = json.loads((out / "curves.jsonl").read_text().splitlines()[-1])
-        return spent["samples"] / spent["seconds"]
 
-    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    one = samples_a_second(1, "-m")
-    two = samples_a_second(2, *[*torchrun, "--nproc-per-node=2"] * ranks, "-m")
-    return Figure(two, "samples/s", peer=Figure(one, "samples/s", "Poise on one core"))
+def whole_run(task: str, folder: Path, size: float) -> Figure:
+    if size != 1:
+        raise SkippedError("it has one size")
+    return poise("train", task, f"--out={folder}/{task}.whole", f"--seed={SEED}").figure
 
 
 def evaluate(task: str, _folder: Path, size: float) -> Figure:
-    return poise("eval", task, f"--seed={SEED}", sized(EVALUATION[task], size)).figure
+    quick = ["--quick"] * (task == "biped")  # or pushes and styles, of one size, would dominate
+    return poise("eval", task, f"--seed={SEED}", *quick, sized(EVALUATION[task], size)).figure
 
 
 def evaluate_fixed(task: str, options: list[str], _folder: Path, size: float) -> Figure:
@@ -178,16 +190,25 @@ ROWS = {
     **{f"slider/{r}": Row(partial(slider_to_motors, r), "20 changes a second") for r in SLIDERS},
     **{f"replay/{r}": Row(partial(on_bag, "replay", r), _BAG) for r in ROBOTS},
     **{f"report/{r}": Row(partial(on_bag, "report", r), _BAG) for r in ROBOTS},
-    "report/training": Row(report_run, "300 iterations"),
+    "report/training": Row(report_run, "100 iterations"),
     **{f"train/{t}": Row(partial(train, t), f"{n:,} {of}") for t, (of, n) in TRAINING.items()},
     **{
         f"two-cores/{task}/{'ranks' if ranks else 'threads'}": Row(
-            partial(two_cores, task, ranks), f"as train/{task}", False, times_peer=1.7
+            partial(two_cores, task, ranks),
+            f"{SCALING_SIZE} times train/{task}",
+            False,
+            times_peer=1.7,
         )
-        for task, ranks in (("go1", False), ("go1", True), ("quadcopter", True))
+        for task, ranks in (("go1", False), ("go1", True), ("biped", False), ("quadcopter", True))
     },
+    "learning/pendulum": Row(partial(whole_run, "pendulum"), "the guided recipe", False),
+    "learning/quadcopter-linear": Row(
+        partial(whole_run, "quadcopter-linear"), "300 episodes", False
+    ),
     "eval/go1/quick": Row(partial(evaluate_fixed, "go1", ["--quick"]), "64 episodes", False),
-    "eval/biped": Row(partial(evaluate_fixed, "biped", ["--quick"]), "20 walks", False),
+    "eval/go1-pillars": Row(
+        partial(evaluate_fixed, "go1-pillars", ["--quick"]), "10 worlds", False
+    ),
     "eval/go1/whole": Row(partial(evaluate_fixed, "go1", []), "1,000 episodes, and feats", False),
     **{f"eval/{t}": Row(partial(evaluate, t), f"{n:,} {of}") for t, (of, n) in EVALUATION.items()},
     "import/go1": Row(import_run, "Walk These Ways' networks"),

@@ -14,7 +14,7 @@ import numpy as np
 from measuring import processor_seconds
 
 from poise.robots.go1.plants import make_plant
-from poise.robots.go1.stand_in import private_url
+from poise.stand_ins import private_url
 from poise_core.go1 import wire
 from poise_core.go1.constants import KD_NM_S_RAD
 from poise_core.go1.link import drain, open_lcm

@@ -41,7 +41,7 @@ def report(name: str, seconds: float, samples: int, policy: Policy) -> bool:
     bench = Bench(policy, PLANTS, Conditions(), np.random.default_rng(EVALUATION_SEEDS))
     scores = track(bench, 128)
     # A gait in which no robot stays up for a second has no score.
-    match, error = scores["contact_match"] or 0, scores["speed_error"] or np.inf
+    match, error = scores["contact_match"] or 0, scores["speed_error"] or 9.0
     passed = match >= 0.85 and error <= 0.2
     print(
         f"{name:16} {seconds:5.0f} s {samples / 1e6:5.2f} M samples  on schedule {match:.1%}  "
@@ -53,8 +53,8 @@ def report(name: str, seconds: float, samples: int, policy: Policy) -> bool:
     return passed
 
 
-def ours(folder: Path, minutes: float, seed: int) -> float | None:
-    command = ["train", "go1", f"--out={folder}", f"--minutes={minutes}", f"--seed={seed}"]
+def ours(folder: Path, samples: int, seed: int) -> float | None:
+    command = ["train", "go1", f"--out={folder}", f"--set=samples={samples}", f"--seed={seed}"]
     began = time.perf_counter()
     subprocess.run([sys.executable, "-m", "poise", *command], check=True, capture_output=True)
     seconds, policy = time.perf_counter() - began, Policy.load(folder)
@@ -87,7 +87,7 @@ class PeerEnv:
 
 
 def peer(folder: Path, robots: int, limit_s: float) -> float | None:
-    """rsl_rl with the settings of its legged examples, scored each minute."""
+    """rsl_rl with the settings of its legged examples, scored every two minutes."""
     network = {"class_name": "MLPModel", "hidden_dims": [512, 256, 128], "obs_normalization": True}
     ppo = {"num_learning_epochs": 5, "num_mini_batches": 4, "entropy_coef": 0.01}
     config = {
@@ -102,7 +102,7 @@ def peer(folder: Path, robots: int, limit_s: float) -> float | None:
     with contextlib.redirect_stdout(io.StringIO()):
         runner = OnPolicyRunner(env, config)
     while seconds < limit_s:
-        until_s = min(seconds + 60, limit_s)
+        until_s = min(seconds + 120, limit_s)
         while seconds < until_s:
             began = time.perf_counter()
             runner.learn(1)
@@ -115,10 +115,10 @@ def peer(folder: Path, robots: int, limit_s: float) -> float | None:
 
 
 def profile() -> None:
-    """Where an iteration's time goes, at the fine physics step."""
-    trainer = Distillation(DistilSettings(gentle_samples=0), PLANTS, 0)
+    """Where an iteration's time goes, at the fine physics step and on one thread."""
+    trainer = Distillation(DistilSettings(gentle_samples=0), partial(PLANTS, threads=1), 0)
     trainer.iterate(0.6)
-    spent = dict.fromkeys(("physics", "environment step", "PPO update", "imitation"), 0.0)
+    spent = dict.fromkeys(("physics", "environment step", "actor", "critic", "imitation"), 0.0)
 
     def timed(name: str, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
         began = time.perf_counter()
@@ -126,8 +126,8 @@ def profile() -> None:
         spent[name] += time.perf_counter() - began
         return result
 
-    owners = (trainer.task.world.plant, trainer.task, trainer.teacher, trainer)
-    methods = ("step", "step", "_learn", "_imitate")
+    owners = (trainer.task.world.plant, trainer.task, trainer.teacher, trainer.teacher, trainer)
+    methods = ("step", "step", "_learn", "_fit_critic", "_imitate")
     for name, owner, method in zip(spent, owners, methods, strict=True):
         setattr(owner, method, partial(timed, name, getattr(owner, method)))
     began = time.perf_counter()
@@ -147,14 +147,20 @@ def profile() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=8.5, help="our time limit")
+    parser.add_argument("--samples", type=int, default=5_500_000, help="of each of our runs")
     parser.add_argument("--seeds", type=int, default=3, help="0 gives the profile alone")
     parser.add_argument("--peer-robots", type=int, default=1024)
-    parser.add_argument("--peer-factor", type=float, default=2.5, help="of our slowest time")
+    parser.add_argument("--peer-factor", type=float, default=2.1, help="of our slowest time")
+    parser.add_argument("--out", type=Path, help="keep our runs in this folder")
     args = parser.parse_args()
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
     profile()
+    torch.set_num_threads(cores)
     with tempfile.TemporaryDirectory() as scratch:
-        times_s = [ours(Path(scratch, str(n)), args.minutes, n) for n in range(args.seeds)]
+        times_s = [
+            ours(Path(args.out or scratch, str(n)), args.samples, n) for n in range(args.seeds)
+        ]
         if not times_s or None in times_s or not args.peer_factor:
             return
         peer_s = peer(Path(scratch), args.peer_robots, args.peer_factor * max(times_s))

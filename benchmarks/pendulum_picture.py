@@ -8,11 +8,12 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from poise_core.pendulum import dynamics
 from poise_core.pendulum.observer import rig_of
 from poise_core.pendulum.rig import PERIOD_S
 from poise_core.policy import Policy
-from poise_learn.pendulum.task import Conditions, SwingUp
+from poise_core.rotation import wrapped
+from poise_learn.pendulum.conditions import Conditions
+from poise_learn.pendulum.task import SwingUp
 from poise_sim.pendulum.plant import PendulumPlant
 
 STEPS, PANELS, STEPS_APART = 200, 7, 20
@@ -48,7 +49,7 @@ def main(path: str) -> None:
         axes.set_axis_off()
     time_s, (left, right) = np.arange(STEPS) * PERIOD_S, bottom.subplots(1, 2)
     for link, angle in enumerate(angles):
-        left.plot(time_s, np.degrees(np.abs(dynamics.wrapped(angle))), label=f"link {link + 1}")
+        left.plot(time_s, np.degrees(np.abs(wrapped(angle))), label=f"link {link + 1}")
     left.set(xlabel="time, s", ylabel="from upright, degrees")
     left.legend(frameon=False)
     right.step(time_s, force_n, color="0.2", where="post")

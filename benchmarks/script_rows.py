@@ -60,14 +60,22 @@ def pendulum_stops(_folder: Path, size: float) -> Figure:
     return Figure(max(script.numbers("after # ms")), "ms")
 
 
-def go1_learning(_folder: Path, size: float) -> Figure:
+def go1_learning(folder: Path, size: float) -> Figure:
     needs("rsl_rl")
-    script = Script("go1_training", f"--minutes={8.5 * size}", f"--seeds={math.ceil(3 * size)}")
-    seconds = max(script.numbers(r"poise, seed \d+ +# s"))
+    sizes = f"--samples={round(5_500_000 * size)}", f"--seeds={math.ceil(3 * size)}"
+    script = Script("go1_training", *sizes, f"--out={folder}/go1-learning")
+
+    def scores(who: str) -> list[list[float]]:
+        return [script.numbers(f"{who}.* {part}") for part in ("schedule #%", "error # m/s")]
+
+    seconds, (match, error) = max(script.numbers(r"poise, seed \d+ +# s")), scores("poise")
+    ours = Figure(seconds, "s", f"{min(match):g} %, {max(error):g} m/s")
     if "rsl_rl takes" not in script.output:
-        return Figure(seconds, "s", "not deployable")
-    note = "rsl_rl, stopped short of it" if "more than" in script.output else "rsl_rl"
-    return Figure(seconds, "s", peer=Figure(script.number("rsl_rl +# s"), "s", note))
+        return ours._replace(note=f"not deployable: {ours.note}")
+    match, error = scores("rsl_rl")
+    stopped = "stopped at " * ("more than" in script.output)
+    note = f"rsl_rl, {stopped}{match[-1]:g} %, {error[-1]:g} m/s"
+    return ours._replace(peer=Figure(script.number("rsl_rl +# s"), "s", note))
 
 
 def quadcopter_learning(_folder: Path, size: float) -> Figure:
@@ -109,7 +117,9 @@ ROWS = {
     "inference/go1": Row(inference, "the paper's networks", False, times_peer=3),
     "stop/go1": Row(go1_stops, "limp after a kill or a hang, worst", False, at_most=100),
     "stop/pendulum": Row(pendulum_stops, "no force after the same, worst", False, at_most=100),
-    "learning/go1": Row(go1_learning, "to a deployable policy", False, times_peer=2),
+    "learning/go1": Row(
+        go1_learning, "to a deployable policy, worst of 3 seeds", False, times_peer=2
+    ),
     "learning/quadcopter": Row(quadcopter_learning, "to its five targets", False, times_peer=2),
     "learning/sac": Row(sac_updates, "the paper's networks, one thread", False, times_peer=2),
     **{
