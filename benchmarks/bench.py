@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import command_rows
@@ -19,7 +20,7 @@ from poise_ros.bags.origin import arithmetic
 
 ROWS = command_rows.ROWS | script_rows.ROWS
 HEADS = ("Row", "Usual size", "Poise", "At ten times", "Peer", "Target")
-BUSY_LOAD = 0.5
+BUSY_CORES = 0.5
 
 
 def selected(words: list[str]) -> dict[str, Row]:
@@ -59,6 +60,17 @@ def cells(row: Row, folder: Path, sizes: list[float]) -> tuple[list[str], bool]:
     return [str(first), "".join(map(str, larger)), peer, target], met
 
 
+def busy_cores(seconds: float = 0.25) -> float:
+    """Now. The load average would still show the installation that came just before."""
+
+    def idle_s() -> float:
+        return float(Path("/proc/uptime").read_text().split()[1])
+
+    before_s = idle_s()
+    time.sleep(seconds)
+    return (os.cpu_count() or 1) - (idle_s() - before_s) / seconds
+
+
 def show(*texts: str) -> None:
     print("| " + " | ".join(text.replace("|", "/") for text in texts) + " |", flush=True)
 
@@ -81,8 +93,8 @@ def main(words: list[str] | None = None) -> int:
     memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
     machine = f"{len(os.sched_getaffinity(0))} of {os.cpu_count()} cores, {memory_gb:.0f} GB"
     print(f"{machine}, {arithmetic()}, Python {sys.version.split()[0]}")
-    if (load := os.getloadavg()[0]) > BUSY_LOAD:
-        print(f"The load is {load:.1f}, so these timings are too slow.")
+    if (busy := busy_cores()) > BUSY_CORES:
+        print(f"Other work takes {busy:.1f} cores, so these timings are too slow.")
     if args.size:
         print(f"At {args.size:g} times the usual size.")
     print()

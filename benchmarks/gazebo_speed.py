@@ -16,7 +16,7 @@ from typing import Any
 # The task, changes to its default recipe, and the iterations to run first and then to time.
 # The pendulum has a sixteenth of its usual round. After a colon comes another number of robots.
 CASES: dict[str, tuple[dict[str, Any], int, int]] = {
-    "go1": ({"task": {"robots": 64}}, 1, 3),
+    "go1": ({"task": {"robots": 64}, "gentle_samples": 0}, 1, 3),
     "pendulum": ({"episodes": 16, "updates": 156, "guesses": 8}, 0, 1),
     "quadcopter-linear": ({}, 1, 6),
     "quadcopter-linear:32": ({"starts": 32}, 1, 3),

@@ -147,10 +147,10 @@ def profile() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=5_500_000, help="of each of our runs")
+    parser.add_argument("--samples", type=int, default=7_000_000, help="of each of our runs")
     parser.add_argument("--seeds", type=int, default=3, help="0 gives the profile alone")
     parser.add_argument("--peer-robots", type=int, default=1024)
-    parser.add_argument("--peer-factor", type=float, default=2.1, help="of our slowest time")
+    parser.add_argument("--peer-factor", type=float, default=2.05, help="of our slowest time")
     parser.add_argument("--out", type=Path, help="keep our runs in this folder")
     args = parser.parse_args()
     cores = torch.get_num_threads()

@@ -62,7 +62,7 @@ def pendulum_stops(_folder: Path, size: float) -> Figure:
 
 def go1_learning(folder: Path, size: float) -> Figure:
     needs("rsl_rl")
-    sizes = f"--samples={round(5_500_000 * size)}", f"--seeds={math.ceil(3 * size)}"
+    sizes = f"--samples={round(7_000_000 * size)}", f"--seeds={math.ceil(3 * size)}"
     script = Script("go1_training", *sizes, f"--out={folder}/go1-learning")
 
     def scores(who: str) -> list[list[float]]:
