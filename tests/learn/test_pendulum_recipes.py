@@ -1,6 +1,8 @@
 """The model-free and identify recipes in simulation, on one link unless a guide needs three."""
 
 import json
+from poise_learn.checkpoint import save_checkpoint
+from poise_learn.pendulum.coach import Coach
 
 import numpy as np
 
@@ -49,6 +51,29 @@ def test_a_later_run_keeps_the_buffer_only_for_the_same_rig(tmp_path):
             tmp_path / name, "paper", change, "sac.updates_per_step=0.001", start=tmp_path / "first"
         )
     assert (steps(tmp_path / "same"), steps(tmp_path / "other")) == (2000, 1000)
+
+
+def test_a_run_that_predates_a_setting_keeps_its_reward_and_its_buffer(tmp_path):
+    few = ["steps=1000", "copies=50", "coaching.whirl=0"]
+    train(tmp_path / "old", "sac", ONE_LINK, *few)
+    state = load_checkpoint(path := tmp_path / "old" / CHECKPOINT_FILE)
+    del state["plan"]["settings"]["coaching"]["whirl"]
+    world = state["parts"]["experience"]["world"]
+    world[0] = world[0].replace('"whirl":0.0,', "")
+    assert "whirl" not in world[0]
+    save_checkpoint(path, state)
+
+    train(tmp_path / "new", "sac", start=tmp_path / "old")
+    later = load_checkpoint(tmp_path / "new" / CHECKPOINT_FILE)
+    assert later["plan"]["settings"]["coaching"]["whirl"] == 0
+    assert later["parts"]["experience"]["agent"]["steps"] == 2000
+
+
+def test_whirling_through_the_top_pays_less_than_links_that_pause_half_way_up():
+    whirling, held = np.zeros((2, 8))
+    whirling[5], held[1] = 13, np.pi / 2
+    fast, slow = Coach(TUNED.coaching, load_rig(), 2).rewards(np.array([whirling, held]), np.zeros(2))
+    assert 0 < fast < slow
 
 
 def test_a_history_with_the_forces_is_the_same_in_training_and_on_the_rig():

@@ -49,7 +49,9 @@ def make_plan(
     plan["hardware"] = _on_hardware(args, plan, recipes, stored)
     if stored:
         _refuse_changes(plan, stored.model_dump(), args.out)
-    settings = changed(recipes[plan["recipe"]].settings, plan["settings"], "stored settings")
+    settings = recipes[plan["recipe"]].settings
+    if plan["settings"]:  # a setting that the run lacks takes its plain default, not the recipe's
+        settings = validate(type(settings), plan["settings"], "stored settings")
     if earlier:
         settings = changed(settings, dict(recipes[earlier.recipe].fine_tuning), "fine-tuning")
     before = settings.model_dump(mode="json")

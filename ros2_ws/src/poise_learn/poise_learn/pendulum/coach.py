@@ -18,6 +18,7 @@ class Coaching(Settings):
     rise: float = Field(default=0.05, ge=0, le=1, description="shaped: the share for mean height")
     sharp: float = Field(default=2.0, ge=0, description="shaped: falls with the angles, 1/rad^2")
     calm: float = Field(default=0.08, ge=0, description="shaped: falls with the rates, s^2/rad^2")
+    whirl: float = Field(default=0.0, ge=0, description="shaped: as calm, for all of the reward")
     fastest_rad_s: float = Field(default=1000.0, ge=1, description="a faster link has failed")
     patience_steps: int = Field(default=EPISODE_STEPS, ge=10, description="of not being upright")
     episode_steps: int = Field(default=EPISODE_STEPS, ge=10, le=EPISODE_STEPS)
@@ -43,7 +44,8 @@ class Coach:
         """The published reward pays half for hanging still, which is a trap.
 
         The shaped one pays nothing there. It has a slope at every distance from the top, and a
-        swing through the top earns a third of a balance.
+        swing through the top earns up to a third of a balance. Whirling is a second trap: it passes
+        the top often, and a learner is slow to leave it, so `whirl` makes it pay little.
         """
         settings, rig = self._settings, self._rig
         if not settings.shaped:
@@ -55,7 +57,8 @@ class Coach:
         centred = 1 - 0.3 * np.minimum((state[:, 0] / rig.rail_m) ** 2, 1)
         effort = 1 - 0.1 * (force_n / rig.force_limit_n) ** 2
         rise = settings.rise * heights.sum(axis=1) / heights.shape[1]
-        return (rise + (1 - settings.rise) * near) * centred * effort
+        slow = 1 / (1 + settings.whirl * (rates**2).sum(axis=1))
+        return (rise + (1 - settings.rise) * near) * slow * centred * effort
 
 
 def _links(state: Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """SAC on the pendulum: on copies of a simulated rig, or episode by episode on a single one."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from poise_learn.sac.agent import Agent
 from poise_learn.trainer import Stateful
 
 STEPS_AT_ONCE, UPDATES_AT_ONCE = 1000, 500  # so that a signal is soon obeyed
+_SHAPING = {"rig", "conditions", "coaching", "guide", "guide_room", "frames", "rich_inputs"}
 
 
 class _ModelFree:
@@ -40,9 +42,8 @@ class _ModelFree:
         self.agent = Agent(settings.sac, symmetry(self._info), count, self._rng)
         self.budget = settings.steps
         self.parts: Mapping[str, Stateful] = {"learner": self.agent.sac, "experience": self}
-        shapes = {"rig", "conditions", "coaching", "guide", "guide_room", "frames", "rich_inputs"}
         self._world = [
-            settings.model_dump_json(include=shapes),
+            settings.model_dump_json(include=_SHAPING),
             on_rig,
             count,
             settings.sac.capacity,
@@ -64,7 +65,10 @@ class _ModelFree:
 
     def start_from(self, state: dict[str, Any]) -> None:
         """From a run of another rig or reward, only the networks are taken over."""
-        if state["world"] == self._world:
+        theirs, *rest = state["world"]
+        plain = {"sac": {"ver": False}}  # which suits any guide
+        settings = ModelFreeSettings.model_validate(json.loads(theirs) | plain)
+        if [settings.model_dump_json(include=_SHAPING), *rest] == self._world:
             self.load_state_dict(state)
 
     @property

@@ -56,7 +56,9 @@ class ModelFreeSettings(Settings):
 
 PAPER = ModelFreeSettings()
 TUNED = ModelFreeSettings(
-    coaching=Coaching(shaped=True, fastest_rad_s=60, patience_steps=350, episode_steps=500),
+    coaching=Coaching(
+        shaped=True, whirl=0.02, fastest_rad_s=60, patience_steps=350, episode_steps=500
+    ),
     sac=AgentSettings(
         actor=(96, 96),
         critic=(128, 128, 128),
@@ -76,6 +78,7 @@ TUNED = ModelFreeSettings(
         first_temperature=0.05,
         first_spread=0.5,
         temperature_rate=3e-3,
+        updates_per_step=0.75,
         warm_up=2000,
         noise_memory=0.5,
         focus=0.5,
