@@ -1,8 +1,6 @@
 """The model-free and identify recipes in simulation, on one link unless a guide needs three."""
 
 import json
-from poise_learn.checkpoint import save_checkpoint
-from poise_learn.pendulum.coach import Coach
 
 import numpy as np
 
@@ -13,7 +11,8 @@ from poise_core.pendulum.controller import Controller
 from poise_core.pendulum.rig import PERIOD_S, load_rig
 from poise_core.policy import Policy
 from poise_core.settings import changed
-from poise_learn.checkpoint import load_checkpoint
+from poise_learn.checkpoint import load_checkpoint, save_checkpoint
+from poise_learn.pendulum.coach import Coach
 from poise_learn.pendulum.guide import Guide
 from poise_learn.pendulum.model_free import OnRig
 from poise_learn.pendulum.sac_settings import FINE_TUNING, TUNED
@@ -72,7 +71,9 @@ def test_a_run_that_predates_a_setting_keeps_its_reward_and_its_buffer(tmp_path)
 def test_whirling_through_the_top_pays_less_than_links_that_pause_half_way_up():
     whirling, held = np.zeros((2, 8))
     whirling[5], held[1] = 13, np.pi / 2
-    fast, slow = Coach(TUNED.coaching, load_rig(), 2).rewards(np.array([whirling, held]), np.zeros(2))
+    fast, slow = Coach(TUNED.coaching, load_rig(), 2).rewards(
+        np.array([whirling, held]), np.zeros(2)
+    )
     assert 0 < fast < slow
 
 
