@@ -57,7 +57,7 @@ def test_ctrl_c_leaves_a_policy_and_resume_keeps_optimiser_and_curriculum(tmp_pa
 
     on_iteration(monkeypatch, 1, compare)
     assert train(tmp_path, "--resume") == 0
-    assert found == [6, 3, 1]
+    assert found == [6, 2, 1]  # the student learns from the iteration before
     assert [row["samples"] for row in curves(tmp_path)] == list(range(256, 2049, 256))
 
 
