@@ -22,6 +22,7 @@ LINKS = load_rig().model_dump(mode="json")["links"]
 ONE_LINK, TWO_LINKS = (f"rig.links={json.dumps(LINKS[:count])}" for count in (1, 2))
 # Enough for the easier rungs, at half the cost.
 QUICK = ["sac.updates_per_step=0.35", "sac.weight_decay=0.04", "coaching.whirl=0"]
+QUICK += ["coaching.fastest_rad_s=60", "coaching.patience_steps=350"]
 LATE = [*QUICK, ONE_LINK, "conditions.lag_steps=5", "steps=21000", "evaluate_every=3000"]
 RUNGS = {
     "one-link": [*QUICK, ONE_LINK, "steps=12000", "evaluate_every=1000"],

@@ -57,7 +57,7 @@ class ModelFreeSettings(Settings):
 PAPER = ModelFreeSettings()
 TUNED = ModelFreeSettings(
     coaching=Coaching(
-        shaped=True, whirl=0.02, fastest_rad_s=60, patience_steps=350, episode_steps=500
+        shaped=True, whirl=0.02, fastest_rad_s=30, patience_steps=200, episode_steps=500
     ),
     sac=AgentSettings(
         actor=(96, 96),
