@@ -12,7 +12,7 @@ from poise_core.pendulum.rig import PERIOD_S, load_rig
 from poise_core.policy import Policy
 from poise_core.settings import changed
 from poise_learn.checkpoint import load_checkpoint, save_checkpoint
-from poise_learn.pendulum.coach import Coach
+from poise_learn.pendulum.coach import Coach, Coaching
 from poise_learn.pendulum.guide import Guide
 from poise_learn.pendulum.model_free import OnRig
 from poise_learn.pendulum.sac_settings import FINE_TUNING, TUNED
@@ -53,7 +53,7 @@ def test_a_later_run_keeps_the_buffer_only_for_the_same_rig(tmp_path):
 
 
 def test_a_run_that_predates_a_setting_keeps_its_reward_and_its_buffer(tmp_path):
-    few = ["steps=1000", "copies=50", "coaching.whirl=0"]
+    few = ["steps=1000", "copies=50"]
     train(tmp_path / "old", "sac", ONE_LINK, *few)
     state = load_checkpoint(path := tmp_path / "old" / CHECKPOINT_FILE)
     del state["plan"]["settings"]["coaching"]["whirl"]
@@ -71,7 +71,7 @@ def test_a_run_that_predates_a_setting_keeps_its_reward_and_its_buffer(tmp_path)
 def test_whirling_through_the_top_pays_less_than_links_that_pause_half_way_up():
     whirling, held = np.zeros((2, 8))
     whirling[5], held[1] = 13, np.pi / 2
-    fast, slow = Coach(TUNED.coaching, load_rig(), 2).rewards(
+    fast, slow = Coach(Coaching(shaped=True, whirl=0.02), load_rig(), 2).rewards(
         np.array([whirling, held]), np.zeros(2)
     )
     assert 0 < fast < slow

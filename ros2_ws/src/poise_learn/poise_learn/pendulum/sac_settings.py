@@ -56,9 +56,7 @@ class ModelFreeSettings(Settings):
 
 PAPER = ModelFreeSettings()
 TUNED = ModelFreeSettings(
-    coaching=Coaching(
-        shaped=True, whirl=0.02, fastest_rad_s=30, patience_steps=200, episode_steps=500
-    ),
+    coaching=Coaching(shaped=True, fastest_rad_s=60, patience_steps=350, episode_steps=500),
     sac=AgentSettings(
         actor=(96, 96),
         critic=(128, 128, 128),
@@ -68,7 +66,7 @@ TUNED = ModelFreeSettings(
         soap=True,
         batch=128,
         rate=1.5e-3,
-        weight_decay=0.02,
+        weight_decay=0.04,
         last_rate_share=0.3,
         discount=0.985,
         return_steps=3,
@@ -78,7 +76,7 @@ TUNED = ModelFreeSettings(
         first_temperature=0.05,
         first_spread=0.5,
         temperature_rate=3e-3,
-        updates_per_step=0.75,
+        updates_per_step=0.35,
         warm_up=2000,
         noise_memory=0.5,
         focus=0.5,
@@ -93,15 +91,7 @@ FINE_TUNING = ModelFreeSettings(
     conditions=Conditions(encoders=True, delay_s=(0.005, 0.005)),
     coaching=Coaching(shaped=True, patience_steps=250, episode_steps=300),
     sac=TUNED.sac.model_copy(
-        update={
-            "ver": False,
-            "rate": 5e-4,
-            "weight_decay": 0.04,
-            "first_spread": 0.3,
-            "entropy": (0, -0.5),
-            "updates_per_step": 0.35,
-            "focus": 0.0,
-        }
+        update={"ver": False, "rate": 5e-4, "first_spread": 0.3, "entropy": (0, -0.5), "focus": 0.0}
     ),
     steps=50_000,
     copies=32,
