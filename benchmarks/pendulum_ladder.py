@@ -27,7 +27,6 @@ RUNGS = {
     "one-link": [ONE_LINK, "steps=12000", "evaluate_every=1000"],
     "two-links": [TWO_LINKS, "steps=70000", "evaluate_every=5000"],
     "balance-three": [
-        *QUICK,
         "conditions.start_upright=true",
         "steps=40000",
         "evaluate_every=2000",
