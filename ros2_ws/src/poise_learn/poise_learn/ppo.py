@@ -159,7 +159,8 @@ class Ppo(nn.Module):
 
     @torch.no_grad()
     def _judge(self, rollout: Rollout) -> Batch:
-        s, (observation, action, log_probability, reward, *ends) = self.settings, rollout
+        s = self.settings
+        observation, action, log_probability, reward, terminated, truncated = rollout
 
         def column(values: Array) -> Tensor:
             return torch.as_tensor(values).flatten(0, 1).float()
@@ -170,7 +171,7 @@ class Ppo(nn.Module):
         value = values.numpy(force=True).reshape(observation.shape[:2])
         # Scaled so that values have the size of one step's reward, whatever the discount.
         scaled = (1 - s.discount) * reward
-        advantage = advantages(scaled, value, ends[0], ends[1], s.discount, s.gae_lambda)
+        advantage = advantages(scaled, value, terminated, truncated, s.discount, s.gae_lambda)
         return Batch(
             column(observation[:-1]),
             column(action),
@@ -201,8 +202,9 @@ class Ppo(nn.Module):
             rows for _ in range(s.epochs) for rows in torch.randperm(count).chunk(pieces)
         ]
         optimiser = part_of(self.optimiser, 0)
+        taken = batch.action, batch.log_probability, batch.advantage
         for rows in minibatches:
-            action, before, advantage = (x.index_select(0, rows) for x in batch[1:4])
+            action, before, advantage = (x.index_select(0, rows) for x in taken)
             with fast_math():
                 mean = self._mean(views.index_select(1, rows).flatten(0, 1))
             log_ratio = -0.5 * ((action - mean) / noise).square().sum(-1) - before

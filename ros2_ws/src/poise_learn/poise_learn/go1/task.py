@@ -63,7 +63,8 @@ class Go1Task:
         self.commander = Commander(settings.commands, count, self._rng)
         self.symmetry = Symmetry(Mirror.joined(*[layout.FRAME] * frames, _TRUTH), layout.JOINTS)
         self.endings = Endings()
-        self._penalty_share, self._gait_share = 1.0, float(not settings.gait_free)
+        self._penalty_share = 1.0
+        self._gait_share = 0.0  # of the reference gait, for a gait-free baseline
         self.be_careful(False)
         self._observer = Observer(layout.INFO, count)
         self._cycle = self._rng.random(count, np.float32)

@@ -3,16 +3,7 @@
 from poise_core.biped.commander import SPEED_SPANS
 from poise_core.biped.observer import require_biped, styles_of
 from poise_core.policy import Policy
-from poise_ros.stack import (
-    DIAGNOSTICS,
-    DRIVER,
-    STEP,
-    NodeSpec,
-    Stack,
-    Topic,
-    fixed,
-    slider,
-)
+from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Stack, Topic, fixed, slider
 
 SERVER = "behavior_server"
 NAVIGATOR_FACTORY = "poise_ros.biped.nodes:NavigatorNode"

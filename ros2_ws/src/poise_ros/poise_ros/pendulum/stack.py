@@ -6,15 +6,7 @@ from poise_core.pendulum.observer import require_fit
 from poise_core.pendulum.rig import DELAY_LIMIT_S, Rig
 from poise_core.policy import Policy
 from poise_core.settings import parse_yaml, validate
-from poise_ros.stack import (
-    DIAGNOSTICS,
-    DRIVER,
-    STEP,
-    NodeSpec,
-    Stack,
-    Topic,
-    fixed,
-)
+from poise_ros.stack import DIAGNOSTICS, DRIVER, STEP, NodeSpec, Stack, Topic, fixed
 
 EXCITER, LEARNER = "exciter", "learner"
 RIG_TOLERANCE = 0.05  # the guided recipe trains on errors of 4 %
