@@ -165,7 +165,8 @@ def test_a_gait_free_baseline_starts_from_the_reference_gait_and_ends_without_it
         task.commander.step = lambda _: None
         task.commander.applied[:] = b.make_behavior(vx=0.5)
         guesses = [(task.step(task.guess), task.guess)[1] for _ in range(4)]
-        assert not any(task.metrics()[f"penalty/{t.__name__}"] for t in rewards.GAIT_TERMS[:1])
+        metrics = task.metrics()
+        assert not any(metrics[f"penalty/{term.__name__}"] for term in rewards.GAIT_TERMS)
         return np.ptp(guesses, axis=0).max()
 
     assert lift_rad(0.0) > 1 and lift_rad(0.5) == 0
