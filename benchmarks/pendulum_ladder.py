@@ -20,8 +20,6 @@ from poise_learn.plan import CURVES_FILE
 
 LINKS = load_rig().model_dump(mode="json")["links"]
 ONE_LINK, TWO_LINKS = (f"rig.links={json.dumps(LINKS[:count])}" for count in (1, 2))
-AGAINST_WHIRLING = ["coaching.whirl=0.02", "coaching.fastest_rad_s=30"]
-AGAINST_WHIRLING += ["coaching.patience_steps=200", "sac.updates_per_step=0.75"]
 LATE = [ONE_LINK, "conditions.lag_steps=5", "steps=21000", "evaluate_every=3000"]
 RUNGS = {
     "one-link": [ONE_LINK, "steps=12000", "evaluate_every=1000"],
@@ -32,7 +30,7 @@ RUNGS = {
         "evaluate_every=2000",
     ],
     "three-long-links": [f"rig={DEFAULT_RIG_FILE.with_name('long_rig.yaml')}"],
-    "three-links": [*AGAINST_WHIRLING, "sac.weight_decay=0.02"],
+    "three-links": [],
     "quadcopter": [],
     "late": LATE,
     "late-with-history": [*LATE, "frames=6"],

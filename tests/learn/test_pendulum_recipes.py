@@ -1,8 +1,10 @@
 """The model-free and identify recipes in simulation, on one link unless a guide needs three."""
 
 import json
+from functools import partial
 
 import numpy as np
+import pytest
 
 from poise.cli import main
 from poise.robots.pendulum.plants import make_plant
@@ -14,7 +16,7 @@ from poise_core.settings import changed
 from poise_learn.checkpoint import load_checkpoint, save_checkpoint
 from poise_learn.pendulum.coach import Coach, Coaching
 from poise_learn.pendulum.guide import Guide
-from poise_learn.pendulum.model_free import OnRig
+from poise_learn.pendulum.model_free import InSimulation, OnRig
 from poise_learn.pendulum.sac_settings import FINE_TUNING, TUNED
 from poise_learn.pendulum.task import SwingUp
 from poise_learn.plan import CHECKPOINT_FILE, CURVES_FILE
@@ -54,17 +56,21 @@ def test_a_later_run_keeps_the_buffer_only_for_the_same_rig(tmp_path):
 
 def test_a_run_that_predates_a_setting_keeps_its_reward_and_its_buffer(tmp_path):
     few = ["steps=1000", "copies=50"]
-    train(tmp_path / "old", "sac", ONE_LINK, *few)
+    plain = {"whirl": 0, "drift": 0, "effort": 0.1, "soft_limit": False}
+    train(tmp_path / "old", "sac", ONE_LINK, *few, f"coaching={json.dumps(plain)}", "sac.power=1")
     state = load_checkpoint(path := tmp_path / "old" / CHECKPOINT_FILE)
-    del state["plan"]["settings"]["coaching"]["whirl"]
-    world = state["parts"]["experience"]["world"]
-    world[0] = world[0].replace('"whirl":0.0,', "")
-    assert "whirl" not in world[0]
+    stored, world = state["plan"]["settings"], state["parts"]["experience"]["world"]
+    shaping = json.loads(world[0])
+    del stored["sac"]["power"]
+    for name in plain:
+        del stored["coaching"][name], shaping["coaching"][name]
+    world[0] = json.dumps(shaping)
     save_checkpoint(path, state)
 
     train(tmp_path / "new", "sac", start=tmp_path / "old")
     later = load_checkpoint(tmp_path / "new" / CHECKPOINT_FILE)
-    assert later["plan"]["settings"]["coaching"]["whirl"] == 0
+    assert later["plan"]["settings"]["coaching"].items() >= plain.items()
+    assert later["plan"]["settings"]["sac"]["power"] == 1
     assert later["parts"]["experience"]["agent"]["steps"] == 2000
 
 
@@ -75,6 +81,28 @@ def test_whirling_through_the_top_pays_less_than_links_that_pause_half_way_up():
         np.array([whirling, held]), np.zeros(2)
     )
     assert 0 < fast < slow
+
+
+def test_one_close_pass_is_worth_more_than_swinging_half_way_up_for_ever():
+    close, half_way = np.zeros((2, 8))
+    close[1], close[5], half_way[1:4] = 0.1, 0.5, (1.1, -0.4, -0.6)
+    rewards = Coach(TUNED.coaching, load_rig(), 2).rewards(np.array([close, half_way]), np.zeros(2))
+    once, each_step = rewards**TUNED.sac.power
+    assert once > each_step / (1 - TUNED.sac.discount) > 0
+
+
+@pytest.mark.parametrize("soft_limit", [False, True])
+def test_a_simulated_episode_fails_where_the_driver_would_brake(soft_limit):
+    coaching = {"soft_limit": soft_limit, "fastest_rad_s": 1000}
+    settings = changed(TUNED, {"coaching": coaching, "copies": 2}, "")
+    trainer, lengths = InSimulation(settings, partial(make_plant, None), 0), []
+    for _ in range(2):  # the jump back to the start is no speed
+        places_m = []
+        while not trainer.step(np.array([[1.0], [0.0]])).terminated[0]:
+            places_m.append(trainer.observation[0, 0] * load_rig().rail_m / 2)
+        lengths.append(len(places_m))
+        assert 0.1 < places_m[-1] < 0.25 if soft_limit else places_m[-1] > 0.45
+    assert lengths[0] == pytest.approx(lengths[1], abs=1)
 
 
 def test_a_history_with_the_forces_is_the_same_in_training_and_on_the_rig():
@@ -123,3 +151,12 @@ def test_the_quadcopter_learns_by_the_same_sac(tmp_path):
     rows = train(tmp_path, "sac", "samples=2000", "sac.warm_up=1800", task="quadcopter")
     assert np.isfinite([rows[-1]["reward"], rows[-1]["critic_loss"]]).all()
     assert Policy.load(tmp_path).act(np.ones((1, 18), np.float32)).any()
+
+
+@pytest.mark.parametrize(
+    ("task", "change"),
+    [("pendulum", "sac.bins=0"), ("quadcopter", "sac={power: 2, bins: 48}")],
+)
+def test_a_power_is_refused_where_it_has_no_meaning(tmp_path, capfd, task, change):
+    assert main(["train", task, "--recipe=sac", f"--set={change}", f"--out={tmp_path}/run"]) == 2
+    assert "power=1" in capfd.readouterr().err and not (tmp_path / "run").exists()

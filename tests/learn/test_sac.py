@@ -12,7 +12,7 @@ from poise_learn.sac.learner import LOG_SPREAD, Sac, SacSettings
 from poise_learn.sac.optimisers import Adam
 from poise_learn.sac.perceptrons import Perceptrons
 from poise_learn.sac.replay import Batch, Replay
-from poise_learn.sac.values import Histogram
+from poise_learn.sac.values import ROOT_SCALE, Histogram, RootHistogram
 
 SWAPPING = Symmetry(Mirror(np.array([1, 0, 2]), np.float32([1, 1, -1])), Mirror.signs(-1, 1))
 
@@ -70,10 +70,15 @@ def gradient(modules):
     return torch.cat([torch.vstack([p.weight.grad.T, p.bias.grad]).flatten() for p in layers])
 
 
-@pytest.mark.parametrize("settings", [{}, {"normalised": True, "bins": 12, "discount": 0.8}])
-def test_both_gradients_are_those_of_autograd(settings):
+BINNED = {"normalised": True, "bins": 12, "discount": 0.8}
+
+
+@pytest.mark.parametrize(
+    ("settings", "head"),
+    [({}, None), (BINNED, Histogram(12, 5)), (BINNED | {"power": 4}, RootHistogram(12, 5, 4))],
+)
+def test_both_gradients_are_those_of_autograd(settings, head):
     sac, batch, rng = shaken(**settings)
-    head = Histogram(12, (0, 5)) if settings else None
     actor = sac.actor.module(sac.actor.weights)
     critics, targets = (
         [n.module(n.weights, i) for i in (0, 1)] for n in (sac.critics, sac.targets)
@@ -88,17 +93,19 @@ def test_both_gradients_are_those_of_autograd(settings):
         raw = mean + normal.scale * torch.tensor(noise)
         return raw.tanh(), (normal.log_prob(raw) + 2 * raw.cosh().log()).sum(1)
 
-    def soft_value(networks, observation, noise):
+    def soft_value(networks, observation, noise, as_target=False):
         action, log_density = draw(observation, noise)
         outputs = torch.stack([n(torch.cat([observation, action], 1)) for n in networks])
         values = outputs.softmax(2) @ torch.tensor(head.centres) if head else outputs[..., 0]
+        if as_target and "power" in settings:
+            return 5 * (values.amin(0) / ROOT_SCALE) ** 4
         return values.amin(0) - log_density
 
     def both(rows, mirror):
         return torch.tensor(np.vstack([rows, mirror(rows)]))
 
     few, many = floats(rng.normal(size=(5, 2)), rng.normal(size=(10, 2)))
-    ahead = soft_value(targets, torch.tensor(batch.following), few).detach().numpy()
+    ahead = soft_value(targets, torch.tensor(batch.following), few, True).detach().numpy()
     target = np.tile(batch.reward + batch.discount * ahead, 2)
     observation = both(batch.observation, SWAPPING.observation)
     outputs = torch.stack(
@@ -140,8 +147,15 @@ def test_adams_first_two_steps_are_as_by_hand():
 
 
 def test_a_histograms_label_has_the_targets_value():
-    head, targets = Histogram(48, (-10, 60)), np.float32([-10, -9.9, 0, 33.3, 60])
+    head, targets = Histogram(48, 70), np.float32([0, 0.1, 10, 43.3, 70])
     np.testing.assert_allclose(head.label(targets) @ head.centres, targets, atol=0.01)
+
+
+def test_a_root_histogram_keeps_small_sums_as_well_as_large_ones():
+    head, roots = RootHistogram(48, 50, 4), np.float32([0.03, 0.1, 0.5, 1])
+    logits = np.log(head.label(50 * roots**4))[None]
+    np.testing.assert_allclose(head.value(logits)[0], 50 * roots**4, rtol=0.01)
+    np.testing.assert_allclose(head.value_and_slope(logits)[0][0], ROOT_SCALE * roots, rtol=0.003)
 
 
 def test_a_restored_learner_goes_on_alike_and_a_bad_batch_leaves_it_finite(tmp_path):
@@ -156,6 +170,20 @@ def test_a_restored_learner_goes_on_alike_and_a_bad_batch_leaves_it_finite(tmp_p
         learner.update(batch)
     assert np.isfinite(sac.actor.weights).all() and np.isfinite(sac.targets.weights).all()
     np.testing.assert_allclose(sac.actor.weights, other.actor.weights, atol=1e-6)
+
+
+def test_the_policy_that_acts_and_is_exported_is_a_running_mean_of_the_actor():
+    sac, batch, _ = shaken(actor_polyak=0.25)
+    sac.load_state_dict(sac.state_dict())  # which starts the mean again
+    mean = sac.actor.weights.copy()
+    for _ in range(3):
+        sac.update(batch)
+        mean = 0.75 * mean + 0.25 * sac.actor.weights
+    assert np.abs(mean - sac.actor.weights).max() > 1e-4
+    rows = torch.tensor(batch.observation)
+    expected = sac.actor.module(mean)(rows)[:, :2].tanh().detach()
+    np.testing.assert_allclose(sac.act(batch.observation), expected, atol=1e-6)
+    np.testing.assert_allclose(sac.policy()(rows).detach(), expected, atol=1e-6)
 
 
 def drawn(replay, **options):
@@ -183,6 +211,15 @@ def test_returns_stop_at_an_episodes_end_and_bootstrap_only_past_a_cut(focus):
         9: (9 + 10 / 2, 11, 1 / 4),
         10: (10, 11, 1 / 2),
     }
+
+
+def test_a_power_raises_each_reward_and_the_focus_falls_before_the_best():
+    replay, steps = Replay(200, 1, 1, 1), np.arange(200.0)
+    rewards = np.where(steps == 150, 1, 0.25)
+    replay.add(steps[:, None], steps[:, None], rewards, steps < 0, steps < 0)
+    assert drawn(replay, power=2)[149] == (1 / 16 + 1 / 2 + 1 / 64, 152, 1 / 8)
+    first = replay.sample(np.random.default_rng(0), 400, 1, 0.5, focus=1, power=2).observation
+    assert ((first > 125) & (first <= 150)).mean() > 0.99
 
 
 def test_episodes_side_by_side_stay_apart_also_over_a_restart():

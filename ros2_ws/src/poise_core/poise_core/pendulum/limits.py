@@ -49,6 +49,20 @@ class Rail:
         return np.clip(force_n, -self._limit_n, self._limit_n)
 
 
+class LimitWatch:
+    """Tells for many simulated rigs when their drivers would brake."""
+
+    def __init__(self, rail: Rail, delay_s: float) -> None:
+        self._rail, self._delay_s = rail, delay_s
+        self._centre_m = np.zeros(1)
+
+    def braked(self, position: Array, first: Mask | bool) -> Mask:
+        """Add a step. In the `first` step of an episode the rig is taken to be at rest."""
+        before_m, self._centre_m = self._centre_m, self._rail.centre_m(position)
+        speed_m_s = np.where(first, 0.0, (self._centre_m - before_m) / PERIOD_S)
+        return self._rail.must_brake(self._centre_m, speed_m_s, self._delay_s)
+
+
 def calming_gains(rig: Rig) -> tuple[float, float]:
     """A spring and a damper for the cart, in N/m and N s/m, which soak up the links' swing.
 

@@ -18,8 +18,11 @@ class Coaching(Settings):
     rise: float = Field(default=0.05, ge=0, le=1, description="shaped: the share for mean height")
     sharp: float = Field(default=2.0, ge=0, description="shaped: falls with the angles, 1/rad^2")
     calm: float = Field(default=0.08, ge=0, description="shaped: falls with the rates, s^2/rad^2")
+    drift: float = Field(default=0.0, ge=0, description="shaped: with the cart's speed, s^2/m^2")
+    effort: float = Field(default=0.1, ge=0, le=1, description="shaped: share lost at full force")
     whirl: float = Field(default=0.0, ge=0, description="shaped: as calm, for all of the reward")
     fastest_rad_s: float = Field(default=1000.0, ge=1, description="a faster link has failed")
+    soft_limit: bool = Field(default=False, description="fails in simulation, as on any rig")
     patience_steps: int = Field(default=EPISODE_STEPS, ge=10, description="of not being upright")
     episode_steps: int = Field(default=EPISODE_STEPS, ge=10, le=EPISODE_STEPS)
 
@@ -43,9 +46,9 @@ class Coach:
     def rewards(self, state: Array, force_n: Array) -> Array:
         """The published reward pays half for hanging still, which is a trap.
 
-        The shaped one pays nothing there. It has a slope at every distance from the top, and a
-        swing through the top earns up to a third of a balance. Whirling is a second trap: it passes
-        the top often, and a learner is slow to leave it, so `whirl` makes it pay little.
+        The shaped one pays nothing there, and has a slope at every distance from the top. Whirling
+        and swinging half way up are traps too, since they pay again and again. `whirl` closes the
+        first, and a learner's `power` the second.
         """
         settings, rig = self._settings, self._rig
         if not settings.shaped:
@@ -53,9 +56,10 @@ class Coach:
         cos, rates = _links(state)
         heights = 0.5 + 0.5 * cos
         away = (settings.calm * rates**2 + settings.sharp * 2 * (1 - cos)).sum(axis=1)
+        away += settings.drift * state[:, state.shape[1] // 2] ** 2
         near = heights.prod(axis=1) * (0.3 + 0.7 / (1 + away))
         centred = 1 - 0.3 * np.minimum((state[:, 0] / rig.rail_m) ** 2, 1)
-        effort = 1 - 0.1 * (force_n / rig.force_limit_n) ** 2
+        effort = 1 - settings.effort * (force_n / rig.force_limit_n) ** 2
         rise = settings.rise * heights.sum(axis=1) / heights.shape[1]
         slow = 1 / (1 + settings.whirl * (rates**2).sum(axis=1))
         return (rise + (1 - settings.rise) * near) * slow * centred * effort

@@ -35,6 +35,11 @@ class Conditions(Settings):
     off_centre: float = Field(default=0.0, ge=0, le=0.5, description="the start, of the rail")
 
     @property
+    def longest_wait_s(self) -> float:
+        """From a reading to its force. The soft limit allows for it."""
+        return self.delay_s[1] + self.lag_steps * PERIOD_S
+
+    @property
     def sensed(self) -> bool:
         """Whether the policy sees the rig through the estimator. A delay needs it."""
         return self.encoders or self.delay_s[1] > 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poise_core.arrays import Array, Mask
-from poise_core.pendulum.limits import Rail
+from poise_core.pendulum.limits import LimitWatch, Rail
 from poise_core.pendulum.rig import PERIOD_S
 from poise_learn.pendulum.task import EPISODE_STEPS, SwingUp, is_upright
 
@@ -30,18 +30,16 @@ def run_episodes(
 ) -> Episodes:
     """One episode for each row. A shorter one is scored as if its last moments went on."""
     task.reset()
-    rail, n = Rail(task.rig), len(task.rig.joint_names)
+    limit = LimitWatch(Rail(task.rig), task.conditions.longest_wait_s)
+    n = len(task.rig.joint_names)
     alive, braked = np.ones(task.count, bool), np.zeros(task.count, bool)
     rewards, last_down = np.zeros((steps, task.count)), np.zeros(task.count)
-    centre_m = rail.centre_m(task.plant.position)
     for k in range(steps):
         step = task.step(act(task.observation))
         rewards[k] = alive * step.reward
         alive &= ~step.terminated
         last_down[~(alive & is_upright(task.reached))] = k + 1
-        before_m, centre_m = centre_m, rail.centre_m(task.reached[:, :n])
-        speed_m_s = (centre_m - before_m) / PERIOD_S
-        braked |= rail.must_brake(centre_m, speed_m_s, task.conditions.delay_s[1])
+        braked |= limit.braked(task.reached[:, :n], k == 0)
     returns = rewards.sum(axis=0) + (EPISODE_STEPS - steps) * rewards[-LAST_STEPS:].mean(axis=0)
     upright_s = np.where(last_down <= steps - LAST_STEPS, (last_down + 1) * PERIOD_S, np.inf)
     return Episodes(returns, upright_s, braked)

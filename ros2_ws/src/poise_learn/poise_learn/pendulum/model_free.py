@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from poise_core.arrays import Array
+from poise_core.arrays import Array, Mask
 from poise_core.errors import InputError
 from poise_core.pendulum.episode import Apparatus, Episode
+from poise_core.pendulum.limits import LimitWatch, Rail
 from poise_core.pendulum.observer import trained_rig
 from poise_core.pendulum.rig import DELAY_LIMIT_S, Rig
 from poise_core.plant import Plant
@@ -82,7 +83,7 @@ class _ModelFree:
     def _scored(self, mean_return: float) -> dict[str, float]:
         self._scored_at = self.agent.steps
         if mean_return >= self._best[0]:
-            self._best = mean_return, self.agent.sac.actor.weights.copy()
+            self._best = mean_return, self.agent.sac.steady.weights.copy()
         return {"return": mean_return}
 
 
@@ -99,6 +100,7 @@ class InSimulation(_ModelFree):
             for count in (settings.copies, settings.evaluation_runs)
         )
         self._coach = Coach(settings.coaching, rig, settings.copies, conditions.start_upright)
+        self._limit = LimitWatch(Rail(rig), conditions.longest_wait_s)
         self.action_size = 1
 
     @property
@@ -107,7 +109,7 @@ class InSimulation(_ModelFree):
 
     def step(self, action: Array) -> Step:
         """With this it is the agent's `Env`."""
-        return self._task.step(self._guide.total(self.observation, action), self._coach)
+        return self._task.step(self._guide.total(self.observation, action), self._judge)
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         agent, before, figures = self.agent, self.agent.steps, {}
@@ -119,6 +121,12 @@ class InSimulation(_ModelFree):
             figures = self._scored(scores["mean_return"] or 0.0) | figures
             figures["success_rate"] = scores["success_rate"] or 0.0
         return agent.steps - before, figures | agent.sac.figures
+
+    def _judge(self, state: Array, force_n: Array, steps: Array) -> tuple[Array, Mask, Mask]:
+        earned, failed, over = self._coach(state, force_n, steps)
+        if self._settings.coaching.soft_limit:
+            failed |= self._limit.braked(state[:, : len(self.rig.joint_names)], steps == 1)
+        return earned, failed, over
 
 
 class OnRig(_ModelFree):

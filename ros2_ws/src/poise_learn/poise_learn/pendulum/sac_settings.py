@@ -55,31 +55,47 @@ class ModelFreeSettings(Settings):
 
 
 PAPER = ModelFreeSettings()
+_SMALL = AgentSettings(
+    actor=(96, 96),
+    critic=(128, 128, 128),
+    critics=1,
+    normalised=True,
+    bins=48,
+    soap=True,
+    batch=128,
+    last_rate_share=0.3,
+    actor_every=2,
+    first_temperature=0.05,
+    temperature_rate=3e-3,
+    warm_up=2000,
+    noise_memory=0.5,
+)
 TUNED = ModelFreeSettings(
-    coaching=Coaching(shaped=True, fastest_rad_s=60, patience_steps=350, episode_steps=500),
-    sac=AgentSettings(
-        actor=(96, 96),
-        critic=(128, 128, 128),
-        critics=1,
-        normalised=True,
-        bins=48,
-        soap=True,
-        batch=128,
-        rate=1.5e-3,
-        weight_decay=0.04,
-        last_rate_share=0.3,
-        discount=0.985,
-        return_steps=3,
-        polyak=0.02,
-        actor_every=2,
-        entropy=(-1, -2),
-        first_temperature=0.05,
-        first_spread=0.5,
-        temperature_rate=3e-3,
-        updates_per_step=0.35,
-        warm_up=2000,
-        noise_memory=0.5,
-        focus=0.5,
+    coaching=Coaching(
+        shaped=True,
+        sharp=4,
+        drift=0.5,
+        effort=0.02,
+        whirl=0.02,
+        fastest_rad_s=30,
+        soft_limit=True,
+        patience_steps=200,
+        episode_steps=350,
+    ),
+    sac=_SMALL.model_copy(
+        update={
+            "power": 4.0,
+            "rate": 1.5e-3,
+            "weight_decay": 0.02,
+            "discount": 0.98,
+            "return_steps": 2,
+            "polyak": 0.04,
+            "actor_polyak": 0.005,
+            "entropy": (0.15, -1.5),
+            "first_spread": 0.5,
+            "updates_per_step": 0.75,
+            "focus": 0.5,
+        }
     ),
     steps=400_000,
     copies=16,
@@ -90,8 +106,18 @@ FINE_TUNING = ModelFreeSettings(
     rig=None,
     conditions=Conditions(encoders=True, delay_s=(0.005, 0.005)),
     coaching=Coaching(shaped=True, patience_steps=250, episode_steps=300),
-    sac=TUNED.sac.model_copy(
-        update={"ver": False, "rate": 5e-4, "first_spread": 0.3, "entropy": (0, -0.5), "focus": 0.0}
+    sac=_SMALL.model_copy(
+        update={
+            "ver": False,
+            "rate": 5e-4,
+            "weight_decay": 0.04,
+            "discount": 0.985,
+            "return_steps": 3,
+            "polyak": 0.02,
+            "entropy": (0.0, -0.5),
+            "first_spread": 0.3,
+            "updates_per_step": 0.35,
+        }
     ),
     steps=50_000,
     copies=32,

@@ -5,9 +5,9 @@ import numpy as np
 from poise_core.pendulum import dynamics, observer
 from poise_core.pendulum.controller import TIMING_NAMES
 from poise_core.pendulum.episode import Episode
-from poise_core.pendulum.limits import Rail
+from poise_core.pendulum.limits import LimitWatch, Rail
 from poise_core.pendulum.plant import state_of
-from poise_core.pendulum.rig import PERIOD_S, Rig
+from poise_core.pendulum.rig import Rig
 from poise_core.plant import Plant
 from poise_learn.pendulum.conditions import Conditions, Sensors
 
@@ -29,8 +29,8 @@ class SimulatedRig:
         sensors.reset(np.zeros(1, int), start)
         scale = np.r_[1, np.divide(told.radians_per_count, self._rig.radians_per_count)]
         hanging = dynamics.hanging(len(told.links))[: len(scale)]
-        rail, limit_n, lag_s = Rail(told, episode.shakes), told.force_limit_n, told.drive.lag_s
-        centre_m, steps = rail.centre_m(start[:, : len(scale)]), 0
+        limit = LimitWatch(Rail(told, episode.shakes), CONDITIONS.delay_s[1])
+        limit_n, lag_s, steps = told.force_limit_n, told.drive.lag_s, 0
         while not episode.over:
             reading, steps = sensors.read(state_of(plant)), steps + 1
             reading = reading._replace(
@@ -40,8 +40,7 @@ class SimulatedRig:
             )
             timing = np.column_stack([getattr(reading, name) for name in TIMING_NAMES])
             force_n = episode.step(steps, reading.position, timing).clip(-limit_n, limit_n)
-            before_m, centre_m = centre_m, rail.centre_m(reading.position)
-            if rail.must_brake(centre_m, (centre_m - before_m) / PERIOD_S, CONDITIONS.delay_s[1]):
+            if limit.braked(reading.position, steps == 1):
                 episode.over = episode.failed = True
             plant.step(force_n)
             sensors.force_n[:] = force_n[0]

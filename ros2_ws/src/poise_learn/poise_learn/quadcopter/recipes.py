@@ -1,11 +1,11 @@
 """The quadcopter's trainers: a task, a learner and the export of its policy."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from poise_core.arrays import Array
 from poise_core.quadcopter.plant import QuadcopterPlant
@@ -56,6 +56,12 @@ class OffPolicySettings(World):
         temperature_rate=3e-3,
         updates_per_step=0.1,
     )
+
+    @model_validator(mode="after")
+    def _has_no_power(self) -> Self:
+        if self.sac.power > 1:
+            raise ValueError("these rewards are costs, which a power would spoil; set sac.power=1")
+        return self
 
 
 class LinearTrainer:

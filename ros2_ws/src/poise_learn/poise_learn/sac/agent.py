@@ -8,7 +8,6 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from poise_core.arrays import Array
-from poise_core.settings import Span
 from poise_learn.env import Env, Symmetry
 from poise_learn.sac.learner import Sac, SacSettings
 from poise_learn.sac.replay import Batch, Replay
@@ -26,17 +25,12 @@ class AgentSettings(SacSettings):
 
 class Agent:
     def __init__(
-        self,
-        settings: AgentSettings,
-        symmetry: Symmetry,
-        count: int,
-        rng: np.random.Generator,
-        rewards: Span = (0.0, 1.0),
+        self, settings: AgentSettings, symmetry: Symmetry, count: int, rng: np.random.Generator
     ) -> None:
         threadpool_limits(1, "blas")  # its products are too small to share out
         self._settings, self._rng = settings, rng
         sizes = len(symmetry.observation.index), len(symmetry.action.index)
-        self.sac = Sac(settings, symmetry, rng, rewards)
+        self.sac = Sac(settings, symmetry, rng)
         self.replay = Replay(settings.capacity, count, *sizes)
         self._noise = rng.standard_normal((count, sizes[1]))
         self.steps, self._credit = 0, 0.0
@@ -75,7 +69,12 @@ class Agent:
         while updates:
             now = min(updates, max(ROWS_AT_ONCE // size, 1))
             rows = self.replay.sample(
-                self._rng, now * size, settings.return_steps, settings.discount, settings.focus
+                self._rng,
+                now * size,
+                settings.return_steps,
+                settings.discount,
+                settings.focus,
+                settings.power,
             )
             for first in range(0, now * size, size):
                 self.sac.update(Batch(*(column[first : first + size] for column in rows)))

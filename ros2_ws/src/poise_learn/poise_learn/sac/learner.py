@@ -5,20 +5,20 @@ loss is the sum of the two halves' means.
 """
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import nn
 
 from poise_core.arrays import Array
-from poise_core.settings import Settings, Span
+from poise_core.settings import Settings
 from poise_learn.compiled import compiled
 from poise_learn.env import Symmetry
 from poise_learn.sac.optimisers import Adam, Soap
 from poise_learn.sac.perceptrons import Perceptrons
 from poise_learn.sac.replay import Batch
-from poise_learn.sac.values import Histogram, Scalar
+from poise_learn.sac.values import Histogram, RootHistogram, Scalar
 
 LOG_SPREAD = (-6.0, 1.0)  # of the actor's Gaussian, before the tanh
 _MIDDLE, _HALF = sum(LOG_SPREAD) / 2, (LOG_SPREAD[1] - LOG_SPREAD[0]) / 2
@@ -36,6 +36,9 @@ class SacSettings(Settings):
     critics: int = Field(default=2, ge=1, le=10, description="the lowest value counts")
     normalised: bool = Field(default=False, description="layer normalisation in the critics")
     bins: int = Field(default=0, ge=0, le=256, description="of a critic's histogram; 0: a scalar")
+    power: float = Field(
+        default=1.0, ge=1, le=8, description="of each reward, so that the best moment counts most"
+    )
     soap: bool = Field(default=False, description="the optimiser: SOAP, or Adam")
     batch: int = Field(default=256, ge=1, le=8192, description="real rows; VER adds as many")
     rate: float = Field(default=3e-4, gt=0, le=0.1)
@@ -44,6 +47,9 @@ class SacSettings(Settings):
     discount: float = Field(default=0.99, gt=0, lt=1)
     return_steps: int = Field(default=1, ge=1, le=20, description="of real reward in a target")
     polyak: float = Field(default=0.005, gt=0, le=1)
+    actor_polyak: float = Field(
+        default=1.0, gt=0, le=1, description="of the copy that is scored and exported"
+    )
     actor_every: int = Field(default=1, ge=1, le=20, description="critic updates")
     entropy: tuple[float, float] = Field(
         default=(-1.0, -1.0), description="the target for each action, at the start and the end"
@@ -51,6 +57,20 @@ class SacSettings(Settings):
     first_temperature: float = Field(default=1.0, gt=0, le=100)
     first_spread: float = Field(default=1.0, ge=0.01, le=2, description="of the actor's noise")
     temperature_rate: float = Field(default=3e-4, ge=0, le=0.1)
+
+    @model_validator(mode="after")
+    def _power_has_bins(self) -> Self:
+        if self.power > 1 and not self.bins:
+            raise ValueError("a power over 1 needs a histogram; set bins=48, or power=1")
+        return self
+
+    def head(self) -> Scalar | Histogram:
+        if not self.bins:
+            return Scalar()
+        bins, highest = max(self.bins, 8), 1 / (1 - self.discount)
+        if self.power > 1:
+            return RootHistogram(bins, highest, self.power)
+        return Histogram(bins, highest)
 
 
 class Draw(NamedTuple):
@@ -63,28 +83,21 @@ class Draw(NamedTuple):
 
 
 class Sac:
-    """Actions run from -1 to 1. A histogram critic needs the span of the `rewards`."""
+    """Actions run from -1 to 1. A histogram critic needs rewards from 0 to 1."""
 
-    def __init__(
-        self,
-        settings: SacSettings,
-        symmetry: Symmetry,
-        rng: np.random.Generator,
-        rewards: Span = (0.0, 1.0),
-    ) -> None:
+    def __init__(self, settings: SacSettings, symmetry: Symmetry, rng: np.random.Generator) -> None:
         self._settings, self._symmetry, self._rng = settings, symmetry, rng
         inputs, self._actions = len(symmetry.observation.index), len(symmetry.action.index)
-        horizon = 1 / (1 - settings.discount)
-        span = horizon * rewards[0], horizon * rewards[1]
-        self._head = Histogram(max(settings.bins, 8), span) if settings.bins else Scalar()
-        self.actor = Perceptrons(1, (inputs, *settings.actor, 2 * self._actions), False, rng)
+        self._head = settings.head()
+        sizes = (inputs, *settings.actor, 2 * self._actions)
+        self.actor = Perceptrons(1, sizes, False, rng)
         spread = (math.log(settings.first_spread) - _MIDDLE) / _HALF
         self.actor.layers[-1][0, -1, self._actions :] = math.atanh(spread)
+        # A delicate task fails or not with each update's jitter, which an average is rid of.
+        self.steady = self.actor.copy() if settings.actor_polyak < 1 else self.actor
         sizes = (inputs + self._actions, *settings.critic, self._head.size)
-        self.critics, self.targets = (
-            Perceptrons(settings.critics, sizes, settings.normalised, rng) for _ in range(2)
-        )
-        self.targets.weights[:] = self.critics.weights
+        self.critics = Perceptrons(settings.critics, sizes, settings.normalised, rng)
+        self.targets = self.critics.copy()
         self._networks = {"actor": self.actor, "critics": self.critics, "targets": self.targets}
         self._optimisers = [
             (Soap if settings.soap else Adam)(n) for n in (self.actor, self.critics)
@@ -100,11 +113,11 @@ class Sac:
 
     def act(self, observation: Array) -> Array:
         """Without noise."""
-        return np.tanh(self.actor.forward(observation)[0, :, : self._actions])
+        return np.tanh(self.steady.forward(observation)[0, :, : self._actions])
 
     def policy(self, weights: Array | None = None) -> nn.Sequential:
-        """A copy of what `act` does, or did when the actor had these `weights`."""
-        weights = self.actor.weights if weights is None else weights
+        """A copy of what `act` does, or did when `steady` had these `weights`."""
+        weights = self.steady.weights if weights is None else weights
         return self.actor.module(weights, outputs=self._actions).append(nn.Tanh())
 
     def draw(self, observation: Array, noise: Array) -> Draw:
@@ -134,6 +147,7 @@ class Sac:
         actor_loss, entropy = self.actor_loss(batch.observation, noise)
         if math.isfinite(actor_loss):
             self._optimisers[0].step(self._rate, settings.weight_decay)
+            _follow(self.steady.weights, self.actor.weights, settings.actor_polyak)
             short = min(max(self._entropy - entropy, -1.0), 1.0)
             self.temperature *= math.exp(settings.temperature_rate * short)
             self.figures = {
@@ -147,7 +161,9 @@ class Sac:
         """Summed over the critics. It leaves its gradient with them."""
         ahead = self.draw(batch.following, noise)
         outputs = self.targets.forward(np.concatenate([batch.following, ahead.action], 1))
-        value = self._head.value(outputs).min(axis=0) - self.temperature * ahead.log_density
+        value = self._head.value(outputs).min(axis=0)
+        if self._settings.power == 1:  # beside small powers of rewards, entropy would be all
+            value -= self.temperature * ahead.log_density
         label = self._head.label(batch.reward + batch.discount * value)
         observation, action = batch.observation, batch.action
         if self._settings.ver:
@@ -187,6 +203,7 @@ class Sac:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, network in self._networks.items():
             network.weights[:] = state[name]
+        self.steady.weights[:] = self.actor.weights
         if state["soap"] == self._settings.soap:
             for optimiser, its in zip(self._optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(its)

@@ -39,7 +39,7 @@ class Perceptrons:
     def __init__(
         self, count: int, sizes: Sequence[int], normalised: bool, rng: np.random.Generator
     ) -> None:
-        self._normalised = normalised
+        self._count, self._sizes, self._normalised = count, sizes, normalised
         # A layer's last row is its bias.
         self._shapes = [(count, ins + 1, outs) for ins, outs in itertools.pairwise(sizes)]
         self._ends = np.cumsum(np.prod(self._shapes, axis=1))
@@ -48,6 +48,11 @@ class Perceptrons:
         for layer in self.layers[:-1]:
             layer[:] = rng.uniform(-1, 1, layer.shape) * layer.shape[1] ** -0.5
         self._buffers = lru_cache(8)(self._allocate)
+
+    def copy(self) -> "Perceptrons":
+        twin = Perceptrons(self._count, self._sizes, self._normalised, np.random.default_rng(0))
+        twin.weights[:] = self.weights
+        return twin
 
     def split(self, flat: Array) -> list[Array]:
         """A view for each layer."""

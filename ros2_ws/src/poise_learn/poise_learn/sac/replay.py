@@ -50,14 +50,24 @@ class Replay:
         self._added += len(rows)
 
     def sample(
-        self, rng: np.random.Generator, size: int, steps: int, discount: float, focus: float = 0.0
+        self,
+        rng: np.random.Generator,
+        size: int,
+        steps: int,
+        discount: float,
+        focus: float = 0.0,
+        power: float = 1.0,
     ) -> Batch:
-        """The share `focus` of the rows comes from the last `LEAD_STEPS` before a high reward."""
+        """The share `focus` of the rows comes from the last `LEAD_STEPS` before a high reward.
+
+        Each reward is raised to the `power`.
+        """
         observation, action, rewards, terminal, _ = self._columns.values()
         first = self._draw(rng, size)
         if focused := round(focus * size):
             candidates = self._draw(rng, CANDIDATES * size)
-            weights = np.cumsum(rewards[candidates] - rewards[candidates].min() + 1e-6, dtype=float)
+            earned = rewards[candidates] ** power
+            weights = np.cumsum(earned - earned.min() + 1e-6, dtype=float)
             found = candidates[np.searchsorted(weights, weights[-1] * rng.random(focused))]
             before = (found - self._count * rng.integers(LEAD_STEPS, size=focused)).clip(0)
             first[:focused] = np.where(self._usable(before), before, found)
@@ -65,7 +75,7 @@ class Replay:
         at, going = first, np.ones(size, bool)
         reward, weight = np.zeros(size, np.float32), np.ones(size, np.float32)
         for _ in range(steps):
-            reward += going * weight * rewards[at]
+            reward += going * weight * rewards[at] ** power
             weight[going] *= discount * ~terminal[at[going]]
             at = np.where(going, (at + self._count) % self._capacity, at)
             going &= (weight > 0) & self._usable(at)

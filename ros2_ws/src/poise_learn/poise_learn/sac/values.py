@@ -1,12 +1,15 @@
-"""How a critic's outputs stand for a value. Outputs are (critics, rows, size)."""
+"""How a critic's outputs stand for a value. Outputs are (critics, rows, size).
+
+`value` is the sum of rewards that goes into a target. `value_and_slope` is what the actor raises.
+"""
 
 import numpy as np
 
 from poise_core.arrays import Array
-from poise_core.settings import Span
 from poise_learn.compiled import compiled
 
 SMOOTHING = 0.75  # of a bin's width
+ROOT_SCALE = 20.0  # the highest root; it sets only the unit of the temperature
 LOWEST_LOGIT = np.float32(-20)  # keeps subnormal numbers, which are slow, out of the gradient
 
 
@@ -37,11 +40,12 @@ class Histogram:
     The bins widen with the value, since learning starts from small differences near the lowest.
     """
 
-    def __init__(self, bins: int, span: Span) -> None:
-        self.size, self._span = bins, span
+    _power = 2.0
+
+    def __init__(self, bins: int, highest: float) -> None:
+        self.size, self._highest, self._last = bins, highest, bins - 5
         self._places = np.arange(bins, dtype=np.float32) - 2
-        self._unit = (span[1] - span[0]) / (bins - 5) ** 2
-        self.centres = span[0] + self._unit * (self._places**2 - SMOOTHING**2)
+        self.centres = highest * (self._places**2 - SMOOTHING**2) / self._last**2
         self._ones = np.ones((bins, 1), np.float32)
 
     def value(self, outputs: Array) -> Array:
@@ -53,7 +57,7 @@ class Histogram:
         return value, shares * (self.centres - value[..., None])
 
     def label(self, target: Array) -> Array:
-        place = np.sqrt((target.clip(*self._span) - self._span[0]) / self._unit)
+        place = self._last * (target / self._highest).clip(0, 1) ** (1 / self._power)
         return self._shares(-0.5 / SMOOTHING**2 * (place[:, None] - self._places) ** 2)
 
     def loss_and_slope(self, outputs: Array, label: Array) -> tuple[float, Array]:
@@ -64,6 +68,21 @@ class Histogram:
         shares = np.exp(_below_largest(logits.reshape(-1, self.size))).reshape(logits.shape)
         shares *= 1 / (shares @ self._ones)
         return shares
+
+
+class RootHistogram(Histogram):
+    """For rewards raised to a power. It holds that root of their sum, and the actor raises that.
+
+    The sum itself spans many decades. Its root is about the best reward to come, so the gradient
+    is as large far from the goal as near it, and a stray share in a high bin does little harm.
+    """
+
+    def __init__(self, bins: int, highest: float, power: float) -> None:
+        super().__init__(bins, highest)
+        self._power, self.centres = power, ROOT_SCALE * self._places / self._last
+
+    def value(self, outputs: Array) -> Array:
+        return self._highest * (super().value(outputs).clip(0) / ROOT_SCALE) ** self._power
 
 
 @compiled
