@@ -7,6 +7,8 @@ from pendulum_lockstep import Pendulum
 from poise_core.pendulum import wire
 from poise_core.pendulum.rig import load_rig
 from poise_core.settings import changed
+from poise_learn.pendulum.model_free import OnRig
+from poise_learn.pendulum.sac_settings import TUNED
 
 
 @pytest.fixture
@@ -166,6 +168,17 @@ def test_a_fall_is_braked_and_parked_before_the_fault_latches(pendulum):
     assert "soft rail limit" in pendulum.reason or "fell" in pendulum.reason
     pendulum.run(1.0)
     assert pendulum.rig.force_n == 0 and pendulum.furthest_m < 0.45
+
+
+def test_a_sac_policy_that_is_not_up_in_its_practised_time_is_parked(tmp_path):
+    settings = changed(TUNED, {"coaching": {"patience_steps": 25}}, "")
+    OnRig(settings, None, 0).export(policy := tmp_path / "policy.onnx", {})
+    with Pendulum(tmp_path, policy) as pendulum:
+        pendulum.arm()
+        pendulum.run(0.9)
+        assert pendulum.state == "active"
+        pendulum.run_until("fault", 2.0)
+        assert "fell" in pendulum.reason
 
 
 def test_a_stop_ends_idle_and_a_link_that_rests_elsewhere_is_refused(pendulum):

@@ -14,6 +14,7 @@ from poise_learn.pendulum.conditions import Conditions
 from poise_learn.sac.agent import AgentSettings
 
 RICH_SIGNALS = (*observer.FINE_SIGNALS, "link_across", "link_sinking", "joint_sin", "joint_cos")
+LONGEST_SWING_UP_S = 10.0
 
 
 class ModelFreeSettings(Settings):
@@ -50,6 +51,8 @@ class ModelFreeSettings(Settings):
         facts = {
             "lag_s": self.conditions.lag_steps * PERIOD_S,
             "start_upright": self.conditions.start_upright,
+            # After this the driver parks a pendulum that is not up, since no more was practised.
+            "swing_up_s": min(self.coaching.patience_steps * PERIOD_S, LONGEST_SWING_UP_S),
         }
         return info.model_copy(update={"trained_on": info.trained_on | facts})
 
