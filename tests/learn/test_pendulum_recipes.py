@@ -154,9 +154,13 @@ def test_the_quadcopter_learns_by_the_same_sac(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("task", "change"),
-    [("pendulum", "sac.bins=0"), ("quadcopter", "sac={power: 2, bins: 48}")],
+    ("task", "change", "remedy"),
+    [
+        ("pendulum", "sac.bins=0", "power=1"),
+        ("quadcopter", "sac={power: 2, bins: 48}", "power=1"),
+        ("pendulum", "conditions.lag_steps=10", "soft_limit=false"),
+    ],
 )
-def test_a_power_is_refused_where_it_has_no_meaning(tmp_path, capfd, task, change):
+def test_settings_that_could_learn_nothing_are_refused(tmp_path, capfd, task, change, remedy):
     assert main(["train", task, "--recipe=sac", f"--set={change}", f"--out={tmp_path}/run"]) == 2
-    assert "power=1" in capfd.readouterr().err and not (tmp_path / "run").exists()
+    assert remedy in capfd.readouterr().err and not (tmp_path / "run").exists()

@@ -101,6 +101,14 @@ class InSimulation(_ModelFree):
         )
         self._coach = Coach(settings.coaching, rig, settings.copies, conditions.start_upright)
         self._limit = LimitWatch(Rail(rig), conditions.longest_wait_s)
+        if settings.coaching.soft_limit and self._limit.braked(
+            np.zeros(len(rig.joint_names)), True
+        ):
+            raise InputError(
+                f"with this rail and {conditions.longest_wait_s:g} s of delay and lag, the driver "
+                "would brake even a cart at rest; shorten them, or set coaching.soft_limit=false "
+                "for a policy that no rig can run"
+            )
         self.action_size = 1
 
     @property
