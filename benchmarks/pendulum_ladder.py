@@ -1,4 +1,4 @@
-"""Learning curves of `--recipe sac`, with and without VER, from one link up to the quadcopter.
+"""Learning curves of SAC, with and without VER, from one link up to the quadcopter.
 
 python benchmarks/pendulum_ladder.py runs/ladder one-link two-links --seeds 0 1 2
 python benchmarks/pendulum_ladder.py runs/ladder --picture docs/images/pendulum-learning.png
@@ -20,10 +20,10 @@ from poise_learn.plan import CURVES_FILE
 
 LINKS = load_rig().model_dump(mode="json")["links"]
 ONE_LINK, TWO_LINKS = (f"rig.links={json.dumps(LINKS[:count])}" for count in (1, 2))
-LATE = [ONE_LINK, "conditions.lag_steps=5", "steps=21000", "evaluate_every=3000"]
+LATE = [ONE_LINK, "conditions.lag_steps=5", "steps=45000", "evaluate_every=3000"]
 RUNGS = {
     "one-link": [ONE_LINK, "steps=12000", "evaluate_every=1000"],
-    "two-links": [TWO_LINKS, "steps=70000", "evaluate_every=5000"],
+    "two-links": [TWO_LINKS, "steps=150000", "evaluate_every=5000"],
     "balance-three": [
         "conditions.start_upright=true",
         "steps=40000",
@@ -32,6 +32,8 @@ RUNGS = {
     "three-long-links": [f"rig={DEFAULT_RIG_FILE.with_name('long_rig.yaml')}"],
     "three-links": [],
     "quadcopter": [],
+    "for-a-rig": ["conditions.delay_s=[0, 0.025]"],
+    "paper-one-link": [ONE_LINK, "steps=50000"],
     "late": LATE,
     "late-with-history": [*LATE, "frames=6"],
 }
@@ -41,7 +43,8 @@ COLOURS = {"ver": "tab:blue", "plain": "tab:orange"}
 def train(folder: Path, rung: str, kind: str, seed: int) -> None:
     out, task = folder / f"{rung}.{kind}.{seed}", rung if rung == "quadcopter" else "pendulum"
     changes = [f"--set={change}" for change in (*RUNGS[rung], f"sac.ver={kind == 'ver'}")]
-    words = ["--resume"] if out.exists() else ["--recipe=sac", f"--seed={seed}", *changes]
+    recipe = "paper" if rung.startswith("paper") else "sac"
+    words = ["--resume"] if out.exists() else [f"--recipe={recipe}", f"--seed={seed}", *changes]
     if status := poise(["train", task, f"--out={out}", *words]):
         raise SystemExit(status)
 
