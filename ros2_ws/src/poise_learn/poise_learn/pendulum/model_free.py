@@ -100,12 +100,11 @@ class InSimulation(_ModelFree):
             for count in (settings.copies, settings.evaluation_runs)
         )
         self._coach = Coach(settings.coaching, rig, settings.copies, conditions.start_upright)
-        self._limit = LimitWatch(Rail(rig), conditions.longest_wait_s)
-        if settings.coaching.soft_limit and self._limit.braked(
-            np.zeros(len(rig.joint_names)), True
-        ):
+        rail, wait_s = Rail(rig), conditions.longest_wait_s
+        self._limit = LimitWatch(rail, wait_s)
+        if settings.coaching.soft_limit and rail.must_brake(np.zeros(1), np.zeros(1), wait_s):
             raise InputError(
-                f"with this rail and {conditions.longest_wait_s:g} s of delay and lag, the driver "
+                f"with this rail and {wait_s:g} s of delay and lag, the driver "
                 "would brake even a cart at rest; shorten them, or set coaching.soft_limit=false "
                 "for a policy that no rig can run"
             )
